@@ -7,6 +7,7 @@ pub mod names;
 pub mod options;
 pub mod random;
 mod results;
+mod shard;
 mod sparse;
 mod table;
 
@@ -15,5 +16,6 @@ pub use element::{Element, Style};
 pub use error::{Error, Result};
 pub use options::Options;
 pub use results::{Dense, Entry, Results};
+pub use shard::Shard;
 pub use sparse::Csr;
 pub use table::{Column, Table};

@@ -98,7 +98,7 @@ impl Survey<'_> {
             return Ok("all variable genes".into());
         };
         let count = rna.columns.flags(name)?.iter().filter(|&&flag| flag).count();
-        ensure!(count > 0, Data, "the gene column {name} marks no regulator; give --regulators");
+        ensure!(count > 0, Data, "the gene column {name} marks no regulator; give `regulators`");
         Ok(format!("{count} genes, by the gene column {name}"))
     }
 
@@ -125,7 +125,7 @@ impl Survey<'_> {
         }
         self.chromatin()?;
         if !gene_peaks::can_link(self.dataset) {
-            return Ok("from RNA alone; --annotation would let it use the peaks".into());
+            return Ok("from RNA alone; `annotation` would let it use the peaks".into());
         }
         if !self.dataset.tables.contains_key("peak_annotation") {
             self.gene_positions()?;
@@ -160,11 +160,11 @@ impl Survey<'_> {
         } else if let Some(name) = named("pseudotime", "pseudotime") {
             dataset.cell_columns.numbers(&name).map(|_| format!("the cell column {name}"))
         } else if graph == "pseudotime" || named("root", "pseudotime").is_some() {
-            by_root().unwrap_or(Err(Error::Data("needs --pseudotime or --root".into())))
+            by_root().unwrap_or(Err(Error::Data("needs `pseudotime` or `root`".into())))
         } else {
             let lack = |cause| {
                 Err(Error::Data(format!(
-                    "needs a pseudotime graph, from --pseudotime or --root, as {cause}"
+                    "needs a pseudotime graph, from `pseudotime` or `root`, as {cause}"
                 )))
             };
             self.splicing()

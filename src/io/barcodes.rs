@@ -137,7 +137,7 @@ pub fn pair(job: &Job, left: Side, right: Side) -> Result<Vec<Option<usize>>> {
             "{} and {} are from different cells: only {count} of {fewer} barcodes match. The \
              first has {}; the second has {}. A 10x multiome gives each cell an RNA and an ATAC \
              barcode: name both by the RNA one (gex_barcode in per_barcode_metrics.csv). Files of \
-             different samples are joined with --sample",
+             different samples are joined as named samples (`sample`)",
             left.label,
             right.label,
             examples(left.names, 3),

@@ -11,7 +11,19 @@ use crate::{bail, ensure};
 
 const MAGIC: &[u8; 8] = b"\x89OMIKIN\n";
 const HEADER: usize = 24;
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
+
+/// A method's model as the file holds it. Only the records' field names are part of the format.
+/// Both ways in refuse a record whose parts do not fit together.
+pub trait Saved: Sized {
+    type Record: Serialize + DeserializeOwned;
+    /// What format 1 held.
+    type Format1: DeserializeOwned;
+
+    fn to_record(&self) -> Result<Self::Record>;
+    fn from_record(record: Self::Record) -> Result<Self>;
+    fn from_format1(old: Self::Format1) -> Result<Self>;
+}
 
 pub fn encode(model: &impl Serialize) -> Result<Vec<u8>> {
     let mut bytes = vec![0; HEADER];
@@ -25,11 +37,16 @@ pub fn encode(model: &impl Serialize) -> Result<Vec<u8>> {
 }
 
 pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    ciborium::from_reader(checked_body(bytes)?)
+    ciborium::from_reader(checked_body(bytes)?.1)
         .map_err(|cause| Error::Format(format!("the model is corrupt: {cause}")))
 }
 
-fn checked_body(bytes: &[u8]) -> Result<&[u8]> {
+/// The format that an intact file is in.
+pub fn format(bytes: &[u8]) -> Result<u32> {
+    Ok(checked_body(bytes)?.0)
+}
+
+fn checked_body(bytes: &[u8]) -> Result<(u32, &[u8])> {
     ensure!(bytes.starts_with(MAGIC), Format, "this is not an omikin model");
     let Some((header, body)) = bytes.split_at_checked(HEADER) else {
         bail!(Format, "the model is cut off within its header");
@@ -53,5 +70,5 @@ fn checked_body(bytes: &[u8]) -> Result<&[u8]> {
         Format,
         "the model is corrupt: bad checksum"
     );
-    Ok(body)
+    Ok((version as u32, body))
 }

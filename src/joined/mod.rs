@@ -96,7 +96,7 @@ fn fit_network(
             Some(results)
         }
         None => {
-            let reason = "nothing orders the cells: give unspliced counts, --pseudotime or --root";
+            let reason = "nothing orders the cells: give unspliced counts, `pseudotime` or `root`";
             steps.left_out(job, "network", reason.into());
             None
         }
@@ -119,7 +119,7 @@ fn fit_prediction(
     let mut own = options.resolved(Scope::Predict);
     let note = match (dataset.has_atac(), can_link(dataset)) {
         (true, true) => "",
-        (true, false) => "from RNA alone: peaks need gene positions, from --annotation",
+        (true, false) => "from RNA alone: peaks need gene positions, from `annotation`",
         (false, _) => "from RNA alone: the input has no chromatin",
     };
     if !note.is_empty() && !options.is_set("feature_sets") {

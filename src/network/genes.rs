@@ -121,7 +121,7 @@ pub fn marked(dataset: &Dataset) -> Result<Option<Vec<usize>>> {
     ensure!(
         !genes.is_empty(),
         Data,
-        "the column {name:?} marks no gene; list them with --regulators"
+        "the column {name:?} marks no gene; list them with `regulators`"
     );
     Ok(Some(genes))
 }

@@ -6,6 +6,7 @@ mod genes;
 mod infer;
 mod model;
 mod output;
+mod record;
 mod settings;
 mod study;
 

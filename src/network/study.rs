@@ -50,7 +50,7 @@ impl<'a> Study<'a> {
         let cells = Cells::prepare(job, dataset, &options, None, untimed)?;
         let response = match (options.choice("response").as_str(), cells.rna.require_nascent()) {
             ("nascent", Err(cause)) => {
-                bail!(Data, "--response nascent needs unspliced RNA, but {cause}")
+                bail!(Data, "`response` nascent needs unspliced RNA, but {cause}")
             }
             ("expression", _) | (_, Err(_)) => Response::Expression,
             _ => Response::Nascent,

@@ -90,7 +90,7 @@ impl Model {
         ensure!(
             (scale == Scale::Counts) == (Scale::of(&self.options) == Scale::Counts),
             Data,
-            "the model was fitted with --scale {}, and cannot take --scale {}",
+            "the model was fitted with `scale` {}, and cannot take `scale` {}",
             self.options.choice("scale"),
             options.choice("scale")
         );

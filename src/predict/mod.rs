@@ -12,6 +12,7 @@ pub mod learn;
 mod merge;
 mod metacells;
 mod plan;
+mod record;
 mod scene;
 pub mod score;
 pub mod settings;
@@ -30,7 +31,7 @@ use self::settings::Settings;
 use self::training::{TargetFit, Training, View};
 use crate::compute::Job;
 use crate::data::options::Scope;
-use crate::data::{Dataset, Options, Result, Results};
+use crate::data::{Dataset, Options, Result, Results, Shard};
 use crate::ensure;
 
 #[derive(Serialize, Deserialize)]
@@ -47,14 +48,14 @@ pub struct Model {
 
 /// The model, and its results on the cells that it was fitted on.
 pub fn fit(job: &Job, dataset: &Dataset, options: &Options) -> Result<(Arc<Model>, Results)> {
-    let (shard, shards) = (options.count("shard"), options.count("shards"));
-    ensure!(shard <= shards, Option, "there is no shard {shard} among {shards} shards");
+    let shard = Shard::of(options)?;
     let folder = options.text("checkpoint");
     let options = options.resolved(Scope::Predict).with("checkpoint", "")?;
     let settings = Settings::of(&options);
     let (plan, counts) = Plan::draw(job, dataset, &options, &settings)?;
-    let own: Vec<usize> = plan.fitted().skip(shard - 1).step_by(shards).collect();
-    let fingerprint = checkpoint::fingerprint(&counts, &(merge::whole(&options)?, &plan))?;
+    let fitted: Vec<usize> = plan.fitted().collect();
+    let fingerprint =
+        checkpoint::fingerprint(&counts, &(Shard::WHOLE.set_in(options.clone())?, &plan))?;
     let checkpoint = Checkpoint::open(folder, fingerprint)?;
     let training = Training {
         job,
@@ -65,10 +66,10 @@ pub fn fit(job: &Job, dataset: &Dataset, options: &Options) -> Result<(Arc<Model
         counts: &counts,
         checkpoint: &checkpoint,
     };
-    let (views, fits) = training.run(&own)?;
+    let (views, fits) = training.run(&fitted[shard.range(fitted.len())])?;
     let model = Model { options, fingerprint, plan: Arc::new(plan), views, fits };
     ensure!(
-        shards > 1 || model.fits.iter().any(|fit| !fit.models.is_empty()),
+        !shard.is_whole() || model.fits.iter().any(|fit| !fit.models.is_empty()),
         Data,
         "nothing is left to fit: no target varies between the training metacells"
     );

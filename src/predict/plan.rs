@@ -175,8 +175,8 @@ impl Plan {
             ),
             (None, None) => bail!(
                 Data,
-                "nothing is left to fit: no gene was chosen as a target; see --targets, \
-                 --variable-targets and --random-targets"
+                "nothing is left to fit: no gene was chosen as a target; see `targets`, \
+                 `variable_targets` and `random_targets`"
             ),
         }
     }

@@ -97,7 +97,7 @@ pub fn gene_sites(dataset: &Dataset) -> Result<Vec<Option<GeneSite>>> {
     ensure!(
         has_gene_sites(dataset),
         Data,
-        "peaks cannot be linked to genes without gene positions: give --annotation (BED, GTF or \
+        "peaks cannot be linked to genes without gene positions: give `annotation` (BED, GTF or \
          GFF3), or the gene columns chrom, tss and strand"
     );
     let Some(annotation) = dataset.tables.get("annotation") else {

@@ -35,16 +35,16 @@ impl Scale {
 pub fn rna_layer(dataset: &Dataset, name: &str, scale: Scale) -> Result<Arc<Csr>> {
     let matrix = dataset.layer(Omic::Rna, name)?;
     if let Some(place) = dataset.first_offender(Omic::Rna, name, |value| value < 0.0) {
-        bail!(Data, "{place}; --scale takes counts, normalized or log1p values, none negative");
+        bail!(Data, "{place}; `scale` takes counts, normalized or log1p values, none negative");
     }
     match scale {
         Scale::Counts if looks_logged(matrix) => bail!(
             Data,
-            "rna layer {name:?} looks logged, but --scale is counts: give raw counts, or set \
-             --scale log (or normalized, if the values are not logged)"
+            "rna layer {name:?} looks logged, but `scale` is counts: give raw counts, or set \
+             `scale` to log (or normalized, if the values are not logged)"
         ),
         Scale::Log => match dataset.first_offender(Omic::Rna, name, |x| x > 1.5 * LARGEST_LOG) {
-            Some(place) => bail!(Data, "{place}, too large for --scale log: is it counts?"),
+            Some(place) => bail!(Data, "{place}, too large for `scale` log: is it counts?"),
             None => Ok(Arc::new(matrix.map(|_, _, value| value.exp_m1()))),
         },
         _ => Ok(Arc::clone(matrix)),

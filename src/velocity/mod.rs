@@ -12,6 +12,7 @@ mod encoder;
 mod expand;
 mod prepare;
 mod quality;
+mod record;
 mod results;
 mod sample;
 mod solved;
@@ -89,7 +90,7 @@ pub fn fit(job: &Job, dataset: &Dataset, options: &Options) -> Result<(Arc<Model
     ensure!(
         options.count("shards") == 1,
         Option,
-        "--shards splits the cells for a fitted model; a velocity fit needs them all"
+        "`shards` splits the cells for a fitted model; a velocity fit needs them all"
     );
     let (choices, mut prepared) = prepare::fit(job, dataset, options)?;
     let usable = usable_cells(dataset, &prepared);
@@ -147,7 +148,7 @@ impl Model {
     ) -> Result<Results> {
         let (shard, shards, count) =
             (options.count("shard"), options.count("shards"), dataset.cells.len());
-        ensure!(shard <= shards, Option, "--shard is {shard}, but there are only {shards} shards");
+        ensure!(shard <= shards, Option, "`shard` is {shard}, but there are only {shards} shards");
         let cells = (shard - 1) * count / shards..shard * count / shards;
         let prepared = self.prepare(job, dataset, options)?;
         let (usable, posterior) = (usable_cells(dataset, &prepared), self.encode(job, &prepared)?);

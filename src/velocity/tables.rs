@@ -47,7 +47,7 @@ impl Record {
         let (main, count) = (&direction.findings[0], trained.decoder.genes());
         if !trained.converged {
             warnings
-                .push("the fit was still improving when it stopped; raise --velocity-steps".into());
+                .push("the fit was still improving when it stopped; raise `velocity_steps`".into());
         }
         if trained.fell_back {
             warnings.push("starting cells from their ancestors fitted no better than one start for all, which was kept; velocities are then unreliable".into());

@@ -10,8 +10,9 @@ use omikin::{io, velocity};
 use crate::common::{options, run, test_data};
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn the_pancreas_starts_in_the_duct_and_ends_in_endocrine_cells() {
-    let Some(path) = test_data("velocity/pancreas.h5ad") else { return };
+    let path = test_data("velocity/pancreas.h5ad");
     let dataset = run(|job| io::read_sample(job, &[path]));
     let results = run(|job| velocity::fit(job, &dataset, &options(""))).1;
     let (types, cells) =
@@ -35,8 +36,9 @@ fn the_pancreas_starts_in_the_duct_and_ends_in_endocrine_cells() {
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn cell_ranger_arcs_own_tables_give_promoters_and_strong_links() {
-    let Some(folder) = test_data("formats/cellranger_arc") else { return };
+    let folder = test_data("formats/cellranger_arc");
     let mut dataset = Dataset::new(vec!["cell".into()]).unwrap();
     for (kind, file) in
         [("peak_annotation", "peak_annotation.tsv"), ("feature_linkage", "feature_linkage.bedpe")]

@@ -105,3 +105,12 @@ fn a_kill_in_mid_write_leaves_the_earlier_output_intact() {
     child.kill().and_then(|()| child.wait()).unwrap();
     assert!(folder.bytes("in.h5mu") == earlier);
 }
+
+#[test]
+fn messages_name_flags_and_keep_the_users_own_text() {
+    let folder = Folder::new();
+    let cause = "--reference-batch needs --batch";
+    folder.fails("velocity in.h5mu -o out.h5ad --reference-batch a", 2, cause);
+    folder.fails("velocity in.h5mu -o out.h5ad --batch \"(`root`", 1, "\"\\\"(`root`\"");
+    folder.fails("velocity a/`root` -o out.h5ad", 1, "a/`root`");
+}

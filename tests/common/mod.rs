@@ -37,15 +37,12 @@ pub fn simulation(settings: &str) -> Simulation {
     run(|job| omikin::simulate::simulate(job, &options(settings)))
 }
 
-/// A file under `OMIKIN_TEST_DATA`. Without that folder, says that the test is skipped.
-pub fn test_data(relative: &str) -> Option<PathBuf> {
-    let folder = std::env::var_os("OMIKIN_TEST_DATA").filter(|folder| !folder.is_empty());
-    if folder.is_none() {
-        // Not eprintln!, which the test harness hides when a test passes.
-        let line = format!("skipped: needs {relative} under OMIKIN_TEST_DATA\n");
-        std::io::Write::write_all(&mut std::io::stderr(), line.as_bytes()).unwrap();
-    }
-    folder.map(|folder| PathBuf::from(folder).join(relative))
+/// A file or folder under `OMIKIN_TEST_DATA`, for a test that is ignored without `cfg(test_data)`.
+pub fn test_data(relative: &str) -> PathBuf {
+    let folder = std::env::var_os("OMIKIN_TEST_DATA").expect("OMIKIN_TEST_DATA must be set");
+    let path = PathBuf::from(folder).join(relative);
+    assert!(path.exists(), "{} is missing", path.display());
+    path
 }
 
 /// Asserts that two results hold the same entries, bit for bit.

@@ -53,6 +53,10 @@ fn mutate(value: &mut Value, rng: &mut Rng) -> String {
     format!("{value:?}").chars().take(40).collect()
 }
 
+fn stored(model: &Model) -> Value {
+    model_file::decode(&model.to_bytes().unwrap()).unwrap()
+}
+
 fn load_and_use(job: &Job, bytes: &[u8], dataset: &Dataset) -> Result<()> {
     let model = Model::from_bytes(bytes)?;
     model.describe()?;
@@ -67,7 +71,7 @@ fn load_and_use(job: &Job, bytes: &[u8], dataset: &Dataset) -> Result<()> {
 fn fuzz_model(method: Scope, settings: &str) {
     let dataset = simulation("cell_count=80 gene_count=8 regulator_count=3").dataset;
     let (model, _) = run(|job| operations::fit(job, method, &dataset, &options(settings)));
-    let (whole, mut faults, mut accepted) = (Value::serialized(&model).unwrap(), Vec::new(), 0);
+    let (whole, mut faults, mut accepted) = (stored(&model), Vec::new(), 0);
     for round in rounds(150) {
         let mut changed = whole.clone();
         let change = mutate(&mut changed, &mut random::stream(0, "fuzz", round as u64));
@@ -139,7 +143,7 @@ fn weights_that_place_cells_nowhere_are_refused() {
     let dataset = simulation("cell_count=80 gene_count=8 regulator_count=3").dataset;
     let quick = options("velocity_steps=20");
     let (model, _) = run(|job| operations::fit(job, Scope::Velocity, &dataset, &quick));
-    let mut changed = Value::serialized(&model).unwrap();
+    let mut changed = stored(&model);
     set_floats(&mut changed, "centre", false, f64::NAN);
     let bytes = model_file::encode(&changed).unwrap();
     assert!(!refusal(|job| load_and_use(job, &bytes, &dataset)).is_empty());

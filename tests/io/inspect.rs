@@ -45,7 +45,7 @@ fn it_says_why_a_method_cannot_run() {
         .unwrap()
         .texts("detail")
         .unwrap();
-    for (detail, cause) in details.iter().zip(["\"spliced\"", "--root", "at least 30"]) {
+    for (detail, cause) in details.iter().zip(["\"spliced\"", "`root`", "at least 30"]) {
         assert_mentions(detail, &[cause]);
     }
 }

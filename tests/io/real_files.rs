@@ -7,8 +7,9 @@ use crate::common::{run, test_data};
 use crate::support::*;
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn one_table_stored_eleven_ways_is_one_dataset() {
-    let Some(folder) = test_data("formats/same_60_cells") else { return };
+    let folder = test_data("formats/same_60_cells");
     let all: Vec<_> =
         folder.read_dir().unwrap().map(|entry| read(&entry.unwrap().path())).collect();
     assert_eq!(all.len(), 11);
@@ -24,8 +25,9 @@ fn one_table_stored_eleven_ways_is_one_dataset() {
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn cell_rangers_folders_equal_its_hdf5() {
-    let Some(folder) = test_data("formats/10x") else { return };
+    let folder = test_data("formats/10x");
     for names in [
         ["1.2.0/filtered_gene_bc_matrices", "1.2.0/filtered_gene_bc_matrices_h5.h5"],
         ["3.0.0/filtered_feature_bc_matrix", "3.0.0/filtered_feature_bc_matrix.h5"],
@@ -56,8 +58,9 @@ const FILES: &[(&str, usize, usize, f64)] = &[
 ];
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn every_tools_file_is_read_and_written_again() {
-    let Some(folder) = test_data("formats") else { return };
+    let folder = test_data("formats");
     let scratch = Scratch::new();
     for &(name, cells, genes, total) in FILES {
         let dataset = read(&folder.join(name));
@@ -70,8 +73,9 @@ fn every_tools_file_is_read_and_written_again() {
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn real_annotations_are_read() {
-    let Some(folder) = test_data("formats") else { return };
+    let folder = test_data("formats");
     let side = |kind, name| {
         attached(bare_cells(), kind, std::fs::read(folder.join(name)).unwrap())
             .unwrap()

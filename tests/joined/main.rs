@@ -132,14 +132,14 @@ fn it_runs_what_the_input_allows() {
     let results = analyse(&unspliced, QUICK);
     assert_eq!(steps(&results), ["predict"]);
     let reasons = results.table("steps").unwrap().texts("reason").unwrap();
-    assert!(reasons[0].contains("unspliced") && reasons[1].contains("--pseudotime"), "{reasons:?}");
+    assert!(reasons[0].contains("unspliced") && reasons[1].contains("`pseudotime`"), "{reasons:?}");
 
     unspliced.root = Some(0);
     unspliced.rna.columns =
         Table::new().with("is_tf", Column::Flag((0..40).map(|at| at < 8).collect()));
     let results = analyse(&unspliced, QUICK);
     assert_eq!(steps(&results), ["network", "predict"]);
-    assert!(results.table("steps").unwrap().texts("reason").unwrap()[3].contains("--annotation"));
+    assert!(results.table("steps").unwrap().texts("reason").unwrap()[3].contains("`annotation`"));
 }
 
 #[test]
@@ -172,8 +172,9 @@ fn a_wrong_call_is_refused() {
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn the_branching_multiome_gains_from_joining() {
-    let Some(path) = test_data("simulated/branching.h5mu") else { return };
+    let path = test_data("simulated/branching.h5mu");
     let truth = run(|job| io::read_sample(job, &[path.with_extension("truth.h5ad")]));
     let Element::Frame { columns: truth, .. } = &truth.unstructured["edges"] else {
         panic!("no table of edges")

@@ -17,20 +17,7 @@ fn assert_current(file: &str, fresh: &[u8]) {
 
 #[test]
 fn the_header_is_current() {
-    let root = Path::new(ROOT);
-    let config = cbindgen::Config::from_file(root.join("cbindgen.toml")).unwrap();
-    let builder = cbindgen::Builder::new().with_config(config);
-    // In the order in which a reader needs them.
-    let topics = ["library", "context", "options", "view", "dataset", "model", "result"];
-    let sources = topics.map(|topic| root.join(format!("src/capi/{topic}.rs")));
-    let mut header = Vec::new();
-    sources
-        .iter()
-        .fold(builder, cbindgen::Builder::with_src)
-        .generate()
-        .unwrap()
-        .write(&mut header);
-    assert_current("include/omikin.h", &header);
+    assert_current("include/omikin.h", include_bytes!(concat!(env!("OUT_DIR"), "/omikin.h")));
 }
 
 #[test]

@@ -27,9 +27,9 @@ fn refusals_name_their_cause() {
     let chain = dataset.graphs["chain"].clone();
     dataset.set_graph("both_ways", chain.add(&chain.transpose())).unwrap();
     let cases: [(&str, &[&str]); 12] = [
-        ("", &["--pseudotime", "--root", "unspliced", "--velocity-layer", "--transition-graph"]),
-        ("graph=pseudotime", &["--pseudotime", "--root"]),
-        ("graph=velocity", &["unspliced", "--velocity-model"]),
+        ("", &["`pseudotime`", "`root`", "unspliced", "`velocity_layer`", "`transition_graph`"]),
+        ("graph=pseudotime", &["`pseudotime`", "`root`"]),
+        ("graph=velocity", &["unspliced", "`velocity_model`"]),
         ("pseudotime=flat", &["\"flat\" is constant"]),
         ("pseudotime=age", &["no column \"age\""]),
         ("root=nobody", &["root cell \"nobody\""]),
@@ -136,7 +136,7 @@ fn too_little_unspliced_rna_falls_back_on_a_root() {
     let mut dataset =
         edited(dataset, "unspliced", |values| values.slice_mut(s![1.., ..]).fill(0.0));
     dataset.root = None;
-    assert_refused(&dataset, "", &["% of the RNA is unspliced", "--root"]);
+    assert_refused(&dataset, "", &["% of the RNA is unspliced", "`root`"]);
     dataset.root = Some(0);
     assert_eq!(texts(&fit(&dataset, "hidden_layers=0").1, "summary", "response"), ["expression"]);
 }

@@ -18,7 +18,7 @@ fn logged_values_are_refused_as_counts_and_work_when_declared() {
     });
     for method in METHODS {
         for logged in [&plain, &normalized] {
-            assert!(refused(method, logged, "").contains("--scale"), "{method:?}");
+            assert!(refused(method, logged, "").contains("`scale`"), "{method:?}");
         }
         fitted(method, &normalized, "scale=log");
     }
@@ -29,8 +29,8 @@ fn negative_values_and_counts_declared_as_logs_are_refused() {
     let centred = with_layers(Omic::Rna, |_, counts| *counts -= 1.0);
     let deep = with_layers(Omic::Rna, |_, counts| *counts *= 10.0);
     for method in METHODS {
-        assert!(refused(method, &centred, "").contains("--scale"), "{method:?}");
-        assert!(refused(method, &deep, "scale=log").contains("--scale log"), "{method:?}");
+        assert!(refused(method, &centred, "").contains("`scale`"), "{method:?}");
+        assert!(refused(method, &deep, "scale=log").contains("`scale` log"), "{method:?}");
     }
 }
 

@@ -61,7 +61,7 @@ fn unusable_inputs_are_refused_with_examples_or_counts() {
     assert!(refused(&small(), "qc_limits=rna_counts=100000:").contains("leaves 0 of 400 cells"));
     let mut unplaced = small();
     unplaced.rna.columns = Default::default();
-    assert!(refused(&unplaced, "").contains("--annotation"));
+    assert!(refused(&unplaced, "").contains("`annotation`"));
     assert_eq!(fit(&unplaced, "feature_sets=rna").1.table("metrics").unwrap().nrows(), 9);
     let (dataset, tight) = (small(), Context { memory: 1 << 20, ..Context::with_threads(1) });
     let outcome = tight.run(|job| predict::fit(job, &dataset, &options("")));

@@ -8,13 +8,14 @@ use omikin::{io, predict};
 use crate::common::{options, run, test_data};
 use crate::support::{numbers, texts};
 
-fn read(name: &str) -> Option<Dataset> {
-    test_data(name).map(|path| run(|job| io::read_sample(job, &[path])))
+fn read(name: &str) -> Dataset {
+    run(|job| io::read_sample(job, &[test_data(name)]))
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn variable_genes_of_the_branching_simulation_are_predicted_from_rna() {
-    let Some(dataset) = read("simulated/branching.h5mu") else { return };
+    let dataset = read("simulated/branching.h5mu");
     let options = options(
         "variable_targets=30 random_targets=0 feature_sets=rna models=ridge,forest,mlp trees=100",
     );
@@ -24,9 +25,10 @@ fn variable_genes_of_the_branching_simulation_are_predicted_from_rna() {
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn the_shallow_cortex_gives_test_rows_for_every_feature_set() {
-    let Some(mut dataset) = read("prediction/cortex.h5mu") else { return };
-    let sites = test_data("prediction/mm10_tss.bed").unwrap();
+    let mut dataset = read("prediction/cortex.h5mu");
+    let sites = test_data("prediction/mm10_tss.bed");
     let options = options("variable_targets=8 random_targets=0 models=ridge,lasso");
     let (_, results) = run(|job| {
         io::attach(job, &mut dataset, "annotation", &sites)?;

@@ -68,7 +68,7 @@ fn new_cells_may_lack_chromatin_or_company_but_not_the_features() {
         *cells.modality_mut(omic) = cells.modality(omic).select_features(&Vec::from_iter(0..30));
         assert!(refusal(&cells, "").contains(expected));
     }
-    assert!(refusal(&small(), "scale=normalized").contains("--scale counts"));
+    assert!(refusal(&small(), "scale=normalized").contains("`scale` counts"));
     assert!(refusal(&small(), "models=mlp").contains("none of the models"));
 }
 

@@ -56,7 +56,7 @@ fn shards_that_are_not_one_run_are_refused() {
     let [first, second] = [1, 2].map(|at| shard(&small(), "", at, 2));
     let message = |shards: &[&Model]| refusal(|_| Model::merge(shards));
     assert!(message(&[&first]).contains("shard 2 of 2 is missing"));
-    assert!(message(&[&first, &second, &first]).contains("shard 1 of 2 is repeated"));
+    assert!(message(&[&first, &second, &first]).contains("shard 1 of 2 is given twice"));
     for other in [
         shard(&small(), "seed=1", 2, 2),
         shard(&small(), "", 2, 3),
@@ -64,7 +64,7 @@ fn shards_that_are_not_one_run_are_refused() {
     ] {
         assert!(message(&[&first, &other]).contains("different runs"));
     }
-    assert!(refused(&small(), "shard=3 shards=2").contains("no shard 3"));
+    assert!(refused(&small(), "shard=3 shards=2").contains("`shard` is 3"));
 }
 
 /// Hears how many targets are done, and whether the run resumed.

@@ -63,7 +63,7 @@ fn tiny_and_rna_only_inputs_train() {
 fn values_that_are_not_counts_are_refused() {
     let (sample, options) = (Sample::of(0..50), options("integration=multivi scale=log"));
     let message = refusal(|job| Integration::fit(job, sample.cells(), &[], &options));
-    assert!(message.contains("models raw counts, but --scale is log"), "{message}");
+    assert!(message.contains("models raw counts, but `scale` is log"), "{message}");
 }
 
 #[test]

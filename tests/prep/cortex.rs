@@ -11,7 +11,7 @@ use crate::support::purity;
 
 /// Each setting must keep the study's cell types, in 30% of cells held out, at least so well.
 fn assert_purities(floors: &[(&str, f64)]) {
-    let Some(path) = test_data("prediction/cortex.h5mu") else { return };
+    let path = test_data("prediction/cortex.h5mu");
     let dataset = run(|job| omikin::io::read_sample(job, &[path]));
     let rna = scale::expression(&dataset, Scale::Counts).unwrap();
     let atac = scale::peak_counts(&dataset).unwrap();
@@ -34,6 +34,7 @@ fn assert_purities(floors: &[(&str, f64)]) {
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn linear_integrations_keep_the_cortex_types() {
     assert_purities(&[
         ("integration=pca_lsi", 0.5),

@@ -136,7 +136,7 @@ fn the_callers_embedding_is_used_as_given() {
     let integration = run(|job| Integration::fit(job, cells, &[], &options("")));
     assert_eq!(purity(&metacells(&integration, cells), |cell| cell % 4), 1.0);
     let message = refusal(|job| integration.neighbours(job, sample.cells(), 20));
-    assert!(message.contains("--representation"));
+    assert!(message.contains("`representation`"));
 }
 
 /// A fit gives the same bits on any threads and after saving, and knows its own shape.

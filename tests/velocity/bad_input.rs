@@ -114,7 +114,7 @@ fn what_cannot_be_fitted_is_refused_by_name() {
         ("batch=barcode", "500 values for 500 cells"),
         ("batch=sample reference_batch=sample3", "no batch \"sample3\""),
         ("batch=sample reference_batch=sample2", "must have chromatin"),
-        ("reference_batch=sample1", "needs --batch"),
+        ("reference_batch=sample1", "needs `batch`"),
         ("covariates=gap", "is NaN for cell \"cell5\""),
         ("capture_time=sample", "must hold numbers"),
         ("capture_time=day", "needs two time points"),

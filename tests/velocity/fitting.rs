@@ -78,7 +78,7 @@ fn rna_alone_is_enough_and_a_forced_fallback_is_announced() {
     planted.dataset.rna.columns = Default::default();
     let forced = quick_fit(&planted.dataset, "");
     assert_eq!(times(&forced), times(&asked));
-    assert!(summary(&forced, "warnings").contains("no gene positions (give --annotation)"));
+    assert!(summary(&forced, "warnings").contains("no gene positions (give `annotation`)"));
 }
 
 #[test]

@@ -6,14 +6,14 @@ use omikin::prep::stats;
 use crate::common::{run, test_data};
 use crate::support::*;
 
-fn read(relative: &str) -> Option<Dataset> {
-    let path = test_data(relative)?;
-    Some(run(|job| omikin::io::read_sample(job, &[path])))
+fn read(relative: &str) -> Dataset {
+    run(|job| omikin::io::read_sample(job, &[test_data(relative)]))
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn the_pancreas_runs_from_ducts_to_hormones() {
-    let Some(mut dataset) = read("velocity/pancreas.h5ad") else { return };
+    let mut dataset = read("velocity/pancreas.h5ad");
     let kinds = std::mem::take(&mut dataset.cell_columns).texts("cell_type").unwrap();
     let results = fit(&dataset, "").1;
     let stages = ["Ductal", "Ngn3 low EP", "Ngn3 high EP", "Pre-endocrine"];
@@ -37,12 +37,10 @@ fn the_pancreas_runs_from_ducts_to_hormones() {
 }
 
 #[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
 fn the_branching_multiome_gives_back_its_velocity() {
-    let (Some(dataset), Some(truth)) =
-        (read("simulated/branching.h5mu"), read("simulated/branching.truth.h5ad"))
-    else {
-        return;
-    };
+    let dataset = read("simulated/branching.h5mu");
+    let truth = read("simulated/branching.truth.h5ad");
     let results = fit(&dataset, "").1;
     assert!(
         stats::spearman(&times(&results), &truth.cell_columns.numbers("time").unwrap()) >= 0.97

@@ -5,6 +5,7 @@
 mod arguments;
 mod commands;
 mod demo;
+mod flags;
 mod inputs;
 mod outputs;
 mod reference;
@@ -25,7 +26,7 @@ fn main() -> ExitCode {
     match outcome.and_then(|printed| terminal::print(&printed)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            eprintln!("error: {error}");
+            eprintln!("error: {}", flags::in_message(&error.to_string()));
             ExitCode::from(match error {
                 Error::Argument(_) | Error::Option(_) => 2,
                 Error::Cancelled => 130,

@@ -9,6 +9,8 @@ use omikin::compute::{Level, Observer};
 use omikin::data::{Entry, Error, Result, Results, Table};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGXFSZ};
 
+use crate::flags;
+
 pub struct Terminal {
     quiet: bool,
     bar: ProgressBar,
@@ -62,6 +64,7 @@ impl Observer for Terminal {
     }
 
     fn log(&mut self, level: Level, message: &str) {
+        let message = &flags::in_message(message);
         match level {
             Level::Warning => self.remark(&format!("warning: {message}")),
             Level::Info if !self.quiet => self.remark(message),
@@ -90,12 +93,16 @@ fn printable(text: &str) -> String {
         .collect()
 }
 
+/// The column in which `inspect` says what a method lacks.
+const ADVICE: &str = "detail";
+
 /// A table in aligned columns.
 pub fn table(table: &Table) -> String {
     let mut lines = vec![String::new(); table.nrows() + 1];
     for (name, column) in table.iter() {
         let fields: Vec<String> = std::iter::once(name.to_owned())
             .chain(column.texts())
+            .map(|text| if name == ADVICE { flags::in_message(&text) } else { text })
             .map(|text| printable(&text))
             .collect();
         let width = fields.iter().map(|field| field.chars().count()).max().unwrap_or(0);

@@ -1,14 +1,12 @@
 //! Launches of `cuda/counts.cu`.
 
 use super::Cuda;
-use super::launch::{Argument, Family, Grid, push_fields};
+use super::launch::{Argument, COUNTS, Grid, push_fields};
 use crate::compute::Tensor;
 use crate::compute::counts::{
     Counts, LEAST_CHANCE, LEAST_TOTAL, LEAST_VARIANCE, LOG_DISPERSION_REACH, Likelihood, Normal,
 };
 use crate::data::Result;
-
-const COUNTS: Family = Family { name: "counts", ptx: include_str!("../../../cuda/ptx/counts.ptx") };
 
 impl Argument for Normal<'_> {
     fn push(&self, words: &mut Vec<u64>) {

@@ -1,13 +1,11 @@
 //! Launches of `cuda/granger.cu`.
 
 use super::Cuda;
-use super::launch::{Argument, Family, Grid, push_fields};
+use super::launch::{Argument, GRANGER, Grid, push_fields};
 use crate::compute::Tensor;
 use crate::compute::granger::{Granger, Lassos, MOMENTUM, NetworkShape, Shrinkage, Training};
 use crate::data::Result;
 
-const GRANGER: Family =
-    Family { name: "granger", ptx: include_str!("../../../cuda/ptx/granger.ptx") };
 /// The cells that a block evaluates at a time.
 const EVALUATED: usize = 128;
 

@@ -1,14 +1,12 @@
 //! Launches of `cuda/kinetics.cu`.
 
 use super::Cuda;
-use super::launch::{Argument, BLOCK, Family, Grid, WARP, push_fields};
+use super::launch::{Argument, BLOCK, Grid, KINETICS, WARP, push_fields};
 use crate::compute::Tensor;
 use crate::compute::kinetics::{Fit, Kinetics, Observed, System};
 use crate::compute::layers::Layers;
 use crate::data::Result;
 
-const KINETICS: Family =
-    Family { name: "kinetics", ptx: include_str!("../../../cuda/ptx/kinetics.ptx") };
 /// The fields of the kernels' struct `Transfer`.
 const TRANSFER: usize = 6;
 /// Rows are dealt into this many slices: with a thousand genes, enough threads to fill a GPU.

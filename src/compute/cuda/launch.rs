@@ -27,6 +27,9 @@ pub struct Family {
     pub ptx: &'static str,
 }
 
+// A `Family` for each file of `cuda/ptx`, written by build.rs.
+include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+
 /// Blocks along x and y. Every block has `BLOCK` threads.
 #[derive(Clone, Copy)]
 pub struct Grid(pub usize, pub usize);

@@ -4,14 +4,12 @@ use half::f16;
 
 use super::Cuda;
 use super::blas::Matrix;
-use super::launch::{Argument, Family, Grid, push_fields};
+use super::launch::{Argument, Grid, LAYERS, push_fields};
 use crate::compute::layers::{
     AdamStep, BlockBackward, BlockForward, BlockSpec, Function, Layers, Norm, Posterior, size_kept,
 };
 use crate::compute::{Buffer, Indices, Operand, SparseTensor, Tensor};
 use crate::data::Result;
-
-const LAYERS: Family = Family { name: "layers", ptx: include_str!("../../../cuda/ptx/layers.ptx") };
 
 /// A taller matrix is summed in two rounds, since its strips alone would not fill a GPU.
 const SUMMED_ROWS: usize = 512;

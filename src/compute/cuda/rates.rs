@@ -1,12 +1,10 @@
 //! Launches of `cuda/rates.cu`.
 
 use super::Cuda;
-use super::launch::{Argument, BLOCK, Family, Grid, push_fields};
+use super::launch::{Argument, BLOCK, Grid, RATES, push_fields};
 use crate::compute::Tensor;
 use crate::compute::rates::{Evidence, Free, Prior, Rates};
 use crate::data::Result;
-
-const RATES: Family = Family { name: "rates", ptx: include_str!("../../../cuda/ptx/rates.ptx") };
 
 impl Argument for Free<'_> {
     fn push(&self, words: &mut Vec<u64>) {

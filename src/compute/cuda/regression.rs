@@ -8,13 +8,11 @@ use rayon::prelude::*;
 use super::Cuda;
 use super::arena::{Arena, Span};
 use super::blas::Matrix;
-use super::launch::{Family, Grid, push_fields};
+use super::launch::{Grid, REGRESSION, push_fields};
 use crate::compute::regression::{Block, Descended, Descent, Regression, Ridge};
 use crate::compute::{Buffer, Memory, Tensor};
 use crate::data::Result;
 
-const REGRESSION: Family =
-    Family { name: "regression", ptx: include_str!("../../../cuda/ptx/regression.ptx") };
 /// Cells are streamed through the device this many at a time.
 const SLAB: usize = 8192;
 /// For one group of problems, which is also staged on the host.

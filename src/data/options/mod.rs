@@ -76,7 +76,7 @@ impl Spec {
     }
 
     fn refusal(&self, given: &str) -> Error {
-        Error::Option(format!("option {:?} must be {}, not {given:?}", self.name, self.allowed()))
+        Error::Option(format!("option `{}` must be {}, not {given:?}", self.name, self.allowed()))
     }
 
     /// The allowed values, in words.
@@ -161,7 +161,7 @@ impl Options {
         ensure!(
             spec.kind != Kind::Names || !items.is_empty(),
             Option,
-            "the list {name:?} is empty"
+            "the list `{name}` is empty"
         );
         self.given.insert(spec.name.into(), spec.parse_list(items)?);
         Ok(())
@@ -189,7 +189,7 @@ impl Options {
         for name in self.given.keys() {
             if !of(scopes).any(|spec| spec.name == name) {
                 let own = find(name)?.scope_names();
-                bail!(Option, "option {name:?} has no effect on {operation}; it belongs to {own}");
+                bail!(Option, "option `{name}` has no effect on {operation}; it belongs to {own}");
             }
         }
         Ok(())

@@ -16,10 +16,10 @@ use crate::{bail, ensure};
 const TIME_NEIGHBOURS: usize = 15;
 
 const VELOCITY_WAYS: &str = "layers \"spliced\" and \"unspliced\", a velocity layer \
-    (--velocity-layer), a fitted velocity model (--velocity-model) or a transition matrix \
-    (--transition-graph)";
+    (`velocity_layer`), a fitted velocity model (`velocity_model`) or a transition matrix \
+    (`transition_graph`)";
 const TIME_WAYS: &str =
-    "a cell column with a pseudotime (--pseudotime) or a root cell (--root, or uns[\"iroot\"])";
+    "a cell column with a pseudotime (`pseudotime`) or a root cell (`root`, or uns[\"iroot\"])";
 
 pub enum Direction {
     Transitions(String),
@@ -70,14 +70,14 @@ impl Direction {
                 "nothing says which way the cells move ({cause}): give {TIME_WAYS}, or \
                  {VELOCITY_WAYS}"
             ),
-            (None, _) => bail!(Data, "--graph pseudotime needs {TIME_WAYS}"),
+            (None, _) => bail!(Data, "`graph` pseudotime needs {TIME_WAYS}"),
         }
     }
 
     fn by_velocity(rna: &Rna, options: &Options) -> Result<Self> {
         match (options.text("transition_graph"), options.text("velocity_layer")) {
             (Some(_), Some(_)) => {
-                bail!(Option, "give transition_graph or velocity_layer, not both")
+                bail!(Option, "give `transition_graph` or `velocity_layer`, not both")
             }
             (Some(name), None) => Ok(Self::Transitions(name)),
             (None, Some(name)) => Ok(Self::VelocityLayer(name)),
@@ -85,7 +85,7 @@ impl Direction {
                 Ok(()) => Ok(Self::QuickVelocity),
                 Err(cause) => bail!(
                     Data,
-                    "--graph velocity needs {VELOCITY_WAYS}, but {cause}; --graph pseudotime \
+                    "`graph` velocity needs {VELOCITY_WAYS}, but {cause}; `graph` pseudotime \
                      needs only {TIME_WAYS}"
                 ),
             },
@@ -141,7 +141,7 @@ impl Direction {
             }
             Self::Root(root) => {
                 let Ok(root) = rna.usable.binary_search(root) else {
-                    bail!(Data, "the root cell has no RNA; name another with --root")
+                    bail!(Data, "the root cell has no RNA; name another with `root`")
                 };
                 let graph = time_graph(near, options);
                 let times = diffusion::pseudotime(job, &graph, near.points.view(), root)?;

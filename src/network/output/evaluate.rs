@@ -121,7 +121,7 @@ pub fn evaluate(job: &Job, model: &Model, dataset: &Dataset, _: &Options) -> Res
     let Some(known) = dataset.tables.get("reference") else {
         bail!(
             Data,
-            "there is no reference network: give --reference, with columns regulator and target"
+            "there is no reference network: give `reference`, with columns regulator and target"
         )
     };
     job.check()?;

@@ -58,12 +58,12 @@ impl Integration {
         let genes = (method != "lsi").then(|| Genes::choose(training.rna, left_out, options));
         let genes = genes.flatten();
         let atac = training.atac.filter(|counts| method != "pca" && counts.nnz() > 0);
-        ensure!(atac.is_some() || method != "lsi", Data, "--integration lsi needs peak counts");
+        ensure!(atac.is_some() || method != "lsi", Data, "`integration` lsi needs peak counts");
         ensure!(
             genes.is_some() || atac.is_some(),
             Data,
             "no gene varies besides the {} that are left out as targets, so there is nothing to \
-             form metacells from; give fewer targets, or --representation",
+             form metacells from; give fewer targets, or `representation`",
             left_out.len()
         );
         let training = Cells { atac, ..training };
@@ -84,7 +84,7 @@ impl Integration {
         let points = match self {
             Self::Given => match cells.embedding {
                 Some(embedding) => embedding.to_owned(),
-                None => bail!(Data, "the model needs the cells' embedding: give --representation"),
+                None => bail!(Data, "the model needs the cells' embedding: give `representation`"),
             },
             Self::Latent(latent) => latent.embed(job, cells)?,
             Self::Linear(linear) => linear.joined(linear.parts(cells)),

@@ -90,7 +90,7 @@ fn judge_cells(
         left >= LEAST_CELLS,
         Data,
         "quality control leaves {left} of {all} cells, and at least {LEAST_CELLS} are needed: {} \
-         have no RNA or no ATAC counts{}; see --qc and --qc-limits",
+         have no RNA or no ATAC counts{}; see `qc` and `qc_limits`",
         all - filled.len(),
         causes.map(|cause| format!(", {cause}")).collect::<String>()
     );

@@ -223,7 +223,7 @@ impl Direction {
         if main.source == "data" && main.verdict() == "none" && sample.captured.is_none() {
             warnings.push(format!(
                 "splicing does not show which way time runs (support {:.1} standard errors), so the \
-                 arrows may be reversed; give --root or --capture-time",
+                 arrows may be reversed; give `root` or `capture_time`",
                 main.support
             ));
         }

@@ -36,7 +36,7 @@ impl Samples {
             names.len() <= MOST_SAMPLES.min(labels.len().div_ceil(2)),
             Data,
             "the batch column {column:?} has {} values for {} cells ({}); it must name at most \
-             {MOST_SAMPLES} samples. A continuous quantity goes in --covariates",
+             {MOST_SAMPLES} samples. A continuous quantity goes in `covariates`",
             names.len(),
             labels.len(),
             examples(&names, 3)
@@ -58,7 +58,7 @@ impl Samples {
         let Some(name) = options.text("reference_batch") else {
             return Ok(stats::top(&sizes, 1)[0]);
         };
-        ensure!(options.text("batch").is_some(), Option, "--reference-batch needs --batch");
+        ensure!(options.text("batch").is_some(), Option, "`reference_batch` needs `batch`");
         let found = self.names.iter().position(|own| *own == name).ok_or_else(|| {
             let present = examples(&self.names, 20);
             Error::Data(format!("there is no batch {name:?}; the batches are: {present}"))

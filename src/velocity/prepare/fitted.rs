@@ -120,7 +120,7 @@ fn wants_chromatin(input: &Input, options: &Options, warnings: &mut Vec<String>)
     let obstacle = if input.atac_depths()?.iter().all(|&depth| depth == 0.0) {
         "the peak counts are all zeros"
     } else if !gene_peaks::can_link(&input.dataset) {
-        "the data has peaks but no gene positions (give --annotation)"
+        "the data has peaks but no gene positions (give `annotation`)"
     } else {
         return Ok(true);
     };

@@ -152,7 +152,7 @@ impl Latent {
         ensure!(
             genes.is_none() || Scale::of(options) == Scale::Counts,
             Option,
-            "--integration {} models raw counts, but --scale is {}; use pca_lsi or wnn",
+            "`integration` {} models raw counts, but `scale` is {}; use pca_lsi or wnn",
             options.choice("integration"),
             options.choice("scale")
         );
@@ -174,7 +174,7 @@ impl Latent {
         ensure!(
             means.iter().all(|mean| mean.is_finite()),
             Data,
-            "the autoencoder diverged on these counts; use --integration pca_lsi or wnn"
+            "the autoencoder diverged on these counts; use `integration` pca_lsi or wnn"
         );
         fitted.centre = means.sum_axis(Axis(0)) / means.nrows() as f32;
         fitted.spread = means.std_axis(Axis(0), 0.0).mapv(|sd| sd.max(1e-6));

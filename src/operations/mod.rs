@@ -1,15 +1,13 @@
 //! Every operation by name, as the C API and the command offer them, and the model that the three
 //! methods share a file format for.
 
-use std::path::Path;
-use std::sync::Arc;
+mod record;
 
-use serde::{Deserialize, Serialize};
+use std::sync::Arc;
 
 use crate::compute::Job;
 use crate::data::options::Scope;
 use crate::data::{Dataset, Error, Options, Result, Results, Table};
-use crate::io::{atomic, model_file};
 use crate::simulate::Simulation;
 use crate::{bail, network, predict, velocity};
 
@@ -34,15 +32,14 @@ pub fn named(name: &str, offered: &[Scope], kind: &str) -> Result<Scope> {
     })
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone)]
 pub enum Fitted {
     Velocity(Arc<velocity::Model>),
     Network(Arc<network::Model>),
     Predict(Arc<predict::Model>),
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Model {
     /// The release that fitted it.
     pub version: String,
@@ -170,31 +167,5 @@ impl Model {
             (false, false) => bail!(Argument, "network and predict models cannot be merged"),
         };
         Ok(Self { version: shards[0].version.clone(), fitted })
-    }
-
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        model_file::encode(self)
-    }
-
-    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
-        let model: Self = model_file::decode(bytes)?;
-        model.options().validate()?;
-        match &model.fitted {
-            Fitted::Velocity(model) => model.validate()?,
-            Fitted::Network(model) => model.validate()?,
-            Fitted::Predict(model) => model.validate()?,
-        }
-        Ok(model)
-    }
-
-    pub fn save(&self, path: &Path) -> Result<()> {
-        let bytes = self.to_bytes()?;
-        atomic::write(path, |out| out.write_all(&bytes))
-    }
-
-    pub fn load(path: &Path) -> Result<Self> {
-        let bytes = std::fs::read(path).map_err(|cause| Error::io("read", path, cause))?;
-        Self::from_bytes(&bytes)
-            .map_err(|cause| Error::Format(format!("{}: {cause}", path.display())))
     }
 }
