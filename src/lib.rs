@@ -17,6 +17,8 @@ pub mod nn;
 
 pub mod prep;
 
+pub mod cells;
+
 pub mod inspect;
 
 pub mod io;

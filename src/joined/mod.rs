@@ -7,6 +7,7 @@ mod regulation;
 mod states;
 mod steps;
 
+use crate::cells::{Cells, Order};
 use crate::compute::Job;
 use crate::data::names::Lookup;
 use crate::data::options::Scope;
@@ -66,9 +67,15 @@ fn fit_velocity(
         steps.left_out(job, "velocity", cause.to_string());
         return Ok(None);
     }
-    let (model, results) = velocity::fit(job, dataset, options)?;
-    steps.ran("velocity", if model.has_chromatin() { "with chromatin" } else { "on RNA alone" });
-    States::new(model, results).map(Some)
+    let settings = velocity::Settings::of(options)?;
+    job.require_memory(velocity::memory(dataset, &settings), "the velocity fit")?;
+    let cells = std::sync::Arc::new(Cells::new(job, dataset, &settings.cells)?);
+    let order = Order::find(job, dataset, &cells, &settings.order)?;
+    let fit = velocity::Fit::new(job, cells, &order, &settings)?;
+    let results = fit.results(job, dataset, options)?;
+    steps
+        .ran("velocity", if fit.model.has_chromatin() { "with chromatin" } else { "on RNA alone" });
+    States::new(fit, results).map(Some)
 }
 
 fn fit_network(

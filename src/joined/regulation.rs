@@ -8,14 +8,12 @@ use ndarray::{Array2, Axis, Zip};
 
 use super::mechanism::{self, Evidence, Route};
 use super::states::States;
+use crate::cells::{Order, Transcripts, order};
 use crate::compute::Job;
 use crate::data::names::factorize;
 use crate::data::{Dataset, Options, Result, Results};
-use crate::network::cells::Quantity;
 use crate::network::{Channel, Study, positions};
 
-/// The name under which the model's transitions join the dataset.
-const TRANSITIONS: &str = "velocity model transitions";
 /// The weight of a denoised rate against a measurement. It has no counting noise, but has also lost
 /// each cell's own fluctuations, which tell a regulator from its fellow travellers.
 const RATE_WEIGHT: f32 = 0.25;
@@ -34,21 +32,19 @@ pub fn infer(
     follow: bool,
     options: &Options,
 ) -> Result<Results> {
-    let (mut dataset, mut options) = (input.clone(), options.clone());
-    dataset.graphs.insert(TRANSITIONS.into(), states.results.sparse("graphs/transitions")?.clone());
-    if follow {
-        options.set("transition_graph", TRANSITIONS)?;
-        // They span the model's neighbour graph, so it need not be sought again.
-        options.set("neighbour_graph", TRANSITIONS)?;
-    }
-    let mut study = Study::prepare(job, &dataset, &options, &states.untimed()?)?;
+    let (dataset, cells) = (input, states.fit.cells());
+    let order = match follow {
+        true => states.fit.order(job)?,
+        false => Order::find(job, dataset, cells, &order::Settings::for_network(options))?,
+    };
+    let mut study = Study::new(job, dataset, cells, &order, options)?;
     let entries =
         (study.cells.count() * study.genes.targets.len().max(states.model.genes.len())) as f64;
     job.require_memory(16.0 * entries, "the network on the velocity model")?;
     let mut model = study.fit(job)?;
     study.cells.contrast =
         study.cells.contrast.with_strength(CONTRAST_SHARE * study.cells.contrast.strength);
-    let mut evidence = measured(job, &study, &dataset, states, &options)?;
+    let mut evidence = measured(job, &study, dataset, states, options)?;
     evidence.extend(denoised(job, &study, states)?);
     let routes = mechanism::by_route(&evidence, model.fits.len());
     mechanism::combine(&mut model, &routes);
@@ -68,7 +64,7 @@ fn measured(
     if !states.model.has_chromatin() {
         return Ok(Vec::new());
     }
-    let (cells, targets) = (&study.cells.rna.usable, positions(&study.genes.targets));
+    let (cells, targets) = (&study.cells.usable, positions(&study.genes.targets));
     let labels = options.text("batch").map(|name| dataset.cell_columns.texts(&name)).transpose()?;
     let batch = |codes: Vec<usize>| cells.iter().map(|&cell| codes[cell]).collect();
     let batches: Vec<usize> =
@@ -82,7 +78,7 @@ fn measured(
     let open = relative(states.layer("Mc", cells, &targets)?);
     let counted = states.chromatin(dataset, cells, &targets, &open)?;
     let chromatin = fit("chromatin", Route::Chromatin, calibrated(counted, &open, &batches));
-    let nascent = study.cells.rna.normalized(Quantity::Nascent, &targets);
+    let nascent = study.cells.rna.normalized(Transcripts::Nascent, &targets);
     let mut ratios = calibrated(nascent, &relative(states.layer("Mu", cells, &targets)?), &batches);
     let known = open.std_axis(Axis(0), 0.0).mapv(|spread| f32::from(spread > 1e-4));
     Zip::from(&mut ratios).and(&open).and_broadcast(&known).for_each(|u, c, known| {
@@ -93,7 +89,7 @@ fn measured(
 
 /// The model's rates kc and ρ, from its denoised regulators.
 fn denoised(job: &Job, study: &Study, states: &States) -> Result<Vec<Evidence>> {
-    let (cells, targets) = (&study.cells.rna.usable, positions(&study.genes.targets));
+    let (cells, targets) = (&study.cells.usable, positions(&study.genes.targets));
     let (genes, mut regulators) = (positions(&study.genes.regulators), study.regulators());
     let smooth = states.layer("shat", cells, &genes)?.mapv_into(|value| value.max(0.0).sqrt());
     for (at, _) in states.places(&genes).iter().enumerate().filter(|(_, place)| place.is_some()) {

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use ndarray::{Array2, Axis};
 
 use crate::data::{Dataset, Result, Results, Table};
-use crate::velocity::Model;
+use crate::velocity::{Fit, Model};
 
 pub struct States {
+    pub fit: Arc<Fit>,
     pub model: Arc<Model>,
     pub results: Results,
     /// Each modelled gene's position in the input.
@@ -20,14 +21,9 @@ pub fn positions_in(table: &Table, column: &str) -> Result<Vec<usize>> {
 }
 
 impl States {
-    pub fn new(model: Arc<Model>, results: Results) -> Result<Self> {
-        Ok(Self { genes: positions_in(results.table("genes")?, "index")?, model, results })
-    }
-
-    /// The input cells that the fit set aside.
-    pub fn untimed(&self) -> Result<Vec<usize>> {
-        let times = self.results.table("cells")?.numbers("latent_time")?;
-        Ok((0..times.len()).filter(|&cell| times[cell].is_nan()).collect())
+    pub fn new(fit: Arc<Fit>, results: Results) -> Result<Self> {
+        let model = Arc::clone(&fit.model);
+        Ok(Self { genes: positions_in(results.table("genes")?, "index")?, fit, model, results })
     }
 
     /// For each of `genes`, its place in the model.

@@ -6,14 +6,16 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView2, s};
 use rayon::prelude::*;
 
-use super::cells::{Cells, Quantity};
+use super::cells::{Cells, ordered};
 use super::genes::names;
 use super::infer::design::{Scaling, lagged};
 use super::infer::{Predictor, batch_size, fill_panel};
 use super::{Model, Response};
+use crate::cells::Transcripts;
 use crate::compute::{Job, Tensor};
 use crate::data::names::{Lookup, examples};
 use crate::data::{Dataset, Options, Result, Results, Table};
+use crate::prep::scale::Scale;
 use crate::prep::stats::{mean, median, pearson};
 use crate::{bail, ensure};
 
@@ -50,11 +52,15 @@ impl Model {
             4.0 * dataset.cells.len() as f64 * columns as f64,
             "applying the network",
         )?;
-        let cells = Cells::prepare(job, dataset, options, Some(self.run.depth), &[])?;
+        let (shared, order) = ordered(job, dataset, options, Some(&self.options))?;
+        let mut cells = Cells::new(job, &shared, &order, options)?;
+        if cells.rna.scale == Scale::Counts {
+            cells.rna.set_depth(self.run.depth);
+        }
         if let (Response::Nascent, Err(cause)) = (self.run.response, cells.rna.require_nascent()) {
             bail!(Data, "the model predicts unspliced RNA, but {cause}");
         }
-        let values = cells.rna.stabilised(Quantity::Mature, &regulators);
+        let values = cells.rna.stabilised(Transcripts::Mature, &regulators);
         let (features, _) = lagged(job, &cells, values, lags, Some(&self.run.scalings))?;
         let mut predicted = Array2::from_elem((dataset.cells.len(), self.fits.len()), f32::NAN);
         let [mut r2, mut correlations] = [(); 2].map(|()| vec![f64::NAN; self.fits.len()]);
@@ -70,7 +76,6 @@ impl Model {
                 (r2[target.fit], correlations[target.fit]) =
                     (explained(&seen, &fitted), pearson(&seen, &fitted));
                 cells
-                    .rna
                     .usable
                     .iter()
                     .zip(fitted)
@@ -128,7 +133,7 @@ impl Model {
     ) -> Result<Array2<f32>> {
         let (backend, shape, rows) = (job.backend(), self.shape(), batch.len() * cells.count());
         let lags = self.run.response.lags(&self.options);
-        let own = columns_of(job, cells, batch, Quantity::Mature, lags, &|target| {
+        let own = columns_of(job, cells, batch, Transcripts::Mature, lags, &|target| {
             target.predictor.own.clone()
         })?;
         let mut panels = vec![0.0; rows * shape.inputs()];
@@ -159,7 +164,7 @@ fn columns_of(
     job: &Job,
     cells: &Cells,
     batch: &[Present],
-    quantity: Quantity,
+    quantity: Transcripts,
     lags: std::ops::RangeInclusive<usize>,
     scaling: &dyn Fn(&Present) -> Option<Scaling>,
 ) -> Result<Array2<f32>> {

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::cells::{Cells, Quantity};
+use super::cells::Cells;
+use crate::cells::Transcripts;
 use crate::compute::Job;
 use crate::data::names::{Lookup, examples};
 use crate::data::{Dataset, Options, Result};
@@ -46,10 +47,10 @@ impl Genes {
         job: &Job,
         dataset: &Dataset,
         cells: &Cells,
-        response: Quantity,
+        response: Transcripts,
         options: &Options,
     ) -> Result<Self> {
-        let (names, varies) = (&dataset.rna.features, cells.rna.varies(Quantity::Total));
+        let (names, varies) = (&dataset.rna.features, cells.rna.varies(Transcripts::Total));
         // Constant genes are never variable ones, but they too are owed a reason.
         let by_default =
             |gene: &usize| !varies[*gene] || cells.variable.binary_search(gene).is_ok();
@@ -77,7 +78,7 @@ impl Genes {
             let usable = cells.rna.varies(quantity);
             let (kept, constant): (Vec<usize>, Vec<usize>) =
                 wanted.iter().partition(|&&gene| usable[gene]);
-            let layer = if quantity == Quantity::Nascent {
+            let layer = if quantity == Transcripts::Nascent {
                 "constant unspliced RNA"
             } else {
                 "constant spliced RNA"
@@ -90,7 +91,7 @@ impl Genes {
             Ok(kept.into_iter().map(|index| Gene { name: names[index].clone(), index }).collect())
         };
         let marked = if options.list("regulators").is_empty() { marked(dataset)? } else { None };
-        let regulators = choose("regulator", marked, Quantity::Mature)?;
+        let regulators = choose("regulator", marked, Transcripts::Mature)?;
         let targets = choose("target", None, response)?;
         let alone = regulators.len() == 1 && regulators == targets;
         ensure!(

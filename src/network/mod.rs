@@ -24,7 +24,7 @@ pub const LEAST_CELLS: usize = 10;
 
 /// The model, and its results on the cells that it was fitted on.
 pub fn fit(job: &Job, dataset: &Dataset, options: &Options) -> Result<(Arc<Model>, Results)> {
-    let study = Study::prepare(job, dataset, options, &[])?;
+    let study = Study::prepare(job, dataset, options)?;
     let model = study.fit(job)?;
     let results = study.results(job, &model)?;
     Ok((Arc::new(model), results))

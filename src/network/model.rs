@@ -4,11 +4,11 @@ use std::ops::{Range, RangeInclusive};
 
 use serde::{Deserialize, Serialize};
 
-use super::cells::Quantity;
 use super::genes::Genes;
 use super::infer::TargetFit;
 use super::infer::design::Scaling;
 use super::settings::Settings;
+use crate::cells::Transcripts;
 use crate::compute::granger::NetworkShape;
 use crate::data::options::Scope;
 use crate::data::{Options, Result};
@@ -29,8 +29,8 @@ impl Response {
         if self == Self::Nascent { "nascent" } else { "expression" }
     }
 
-    pub(super) fn quantity(self) -> Quantity {
-        if self == Self::Nascent { Quantity::Nascent } else { Quantity::Total }
+    pub(super) fn quantity(self) -> Transcripts {
+        if self == Self::Nascent { Transcripts::Nascent } else { Transcripts::Total }
     }
 
     pub(super) fn lags(self, options: &Options) -> RangeInclusive<usize> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{Array2, ArrayView2, s};
 
-use super::cells::{Cells, Quantity};
+use super::cells::{Cells, ordered};
 use super::genes::{Genes, positions};
 use super::infer::design::Design;
 use super::infer::{self, Columns, Problem, TargetFit};
@@ -12,6 +12,7 @@ use super::model::{self, Model, Response, Run};
 use super::output::evaluate::{self, Reference};
 use super::settings::Settings;
 use crate::bail;
+use crate::cells::{self, Order, Transcripts};
 use crate::compute::Job;
 use crate::data::options::Scope;
 use crate::data::{Dataset, Options, Result, Results};
@@ -37,17 +38,24 @@ pub struct Study<'a> {
 }
 
 impl<'a> Study<'a> {
-    /// `untimed` are cells that the source of the transitions left out.
-    pub fn prepare(
+    pub fn prepare(job: &Job, dataset: &'a Dataset, options: &Options) -> Result<Self> {
+        model::shard(options, 0)?;
+        require_memory(job, dataset, options)?;
+        let (cells, order) = ordered(job, dataset, options, None)?;
+        Self::new(job, dataset, &cells, &order, options)
+    }
+
+    /// `cells` are the `dataset`'s.
+    pub fn new(
         job: &Job,
         dataset: &'a Dataset,
+        cells: &cells::Cells,
+        order: &Order,
         options: &Options,
-        untimed: &[usize],
     ) -> Result<Self> {
         let options = options.resolved(Scope::Network);
-        model::shard(&options, 0)?;
         require_memory(job, dataset, &options)?;
-        let cells = Cells::prepare(job, dataset, &options, None, untimed)?;
+        let cells = Cells::new(job, cells, order, &options)?;
         let response = match (options.choice("response").as_str(), cells.rna.require_nascent()) {
             ("nascent", Err(cause)) => {
                 bail!(Data, "`response` nascent needs unspliced RNA, but {cause}")
@@ -68,7 +76,7 @@ impl<'a> Study<'a> {
         let design = Design::new(job, &self.cells, self.regulators(), lags)?;
         let responses =
             |batch: Range<usize>| rna.stabilised(self.response.quantity(), &targets[batch]);
-        let past = |batch: Range<usize>| rna.stabilised(Quantity::Mature, &targets[batch]);
+        let past = |batch: Range<usize>| rna.stabilised(Transcripts::Mature, &targets[batch]);
         let problem = Problem {
             own: (self.response == Response::Expression).then_some(&past as Columns),
             ..self.problem("network", &responses)?
@@ -97,7 +105,7 @@ impl<'a> Study<'a> {
 
     /// Cells × regulators, as measured.
     pub fn regulators(&self) -> Array2<f32> {
-        self.cells.rna.stabilised(Quantity::Mature, &positions(&self.genes.regulators))
+        self.cells.rna.stabilised(Transcripts::Mature, &positions(&self.genes.regulators))
     }
 
     fn problem<'p>(&self, stage: &'p str, responses: Columns<'p>) -> Result<Problem<'p>> {

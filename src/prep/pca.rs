@@ -11,9 +11,9 @@ use crate::ensure;
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Pca {
     /// 1 / population SD; 0 for a constant column.
-    weights: Vec<f32>,
+    pub weights: Vec<f32>,
     /// Column means, after weighting.
-    centre: Array1<f32>,
+    pub centre: Array1<f32>,
     /// Features × components.
     pub loadings: Array2<f32>,
     /// The variance along each component.

@@ -12,18 +12,13 @@ use crate::data::{Csr, Result};
 /// Stands for a similarity or probability of zero, which a sparse matrix would drop.
 const TINY: f32 = 1e-20;
 const LANES: usize = 16;
+/// scVelo's factor on cosines before the softmax.
+const SHARPNESS: f32 = 10.0;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Similarity {
-    Cosine,
-    /// The cosine after centring both vectors over genes.
-    Correlation,
-}
-
-/// With d = (to − from) · weights: the sums of d · velocity, d² and d.
+/// With d = (to − from) · weights: the sums of d · velocity and d².
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx2+fma", "x86_64+avx2+fma"))]
-fn step_sums(to: &[f32], from: &[f32], weights: &[f32], velocity: &[f32]) -> [f32; 3] {
-    let (mut along, mut squares, mut total) = ([0.0; LANES], [0.0; LANES], [0.0; LANES]);
+fn step_sums(to: &[f32], from: &[f32], weights: &[f32], velocity: &[f32]) -> [f32; 2] {
+    let (mut along, mut squares) = ([0.0; LANES], [0.0; LANES]);
     let [to, from, weights, velocity] =
         [to, from, weights, velocity].map(<[f32]>::as_chunks::<LANES>);
     for (((to, from), weights), velocity) in to.0.iter().zip(from.0).zip(weights.0).zip(velocity.0)
@@ -32,53 +27,46 @@ fn step_sums(to: &[f32], from: &[f32], weights: &[f32], velocity: &[f32]) -> [f3
             let step = (to[j] - from[j]) * weights[j];
             along[j] += step * velocity[j];
             squares[j] += step * step;
-            total[j] += step;
         }
     }
     for j in 0..to.1.len() {
         let step = (to.1[j] - from.1[j]) * weights.1[j];
         along[j] += step * velocity.1[j];
         squares[j] += step * step;
-        total[j] += step;
     }
-    [along, squares, total].map(|lanes| lanes.iter().sum())
+    [along, squares].map(|lanes| lanes.iter().sum())
 }
 
 /// Compares velocities with the steps between cells.
 pub struct Kernel<'a> {
     state: CowArray<'a, f32, Ix2>,
     weights: Vec<f32>,
-    /// 1 / genes for a correlation, else 0.
-    centring: f32,
 }
 
 impl<'a> Kernel<'a> {
     /// Each gene's state and velocity are multiplied by its weight; 0 leaves it out.
-    pub fn new(state: ArrayView2<'a, f32>, weights: Vec<f32>, similarity: Similarity) -> Self {
-        let used = weights.iter().filter(|&&weight| weight != 0.0).count().max(1) as f32;
-        let centring = if similarity == Similarity::Correlation { used.recip() } else { 0.0 };
+    pub fn new(state: ArrayView2<'a, f32>, weights: Vec<f32>) -> Self {
         let state = if state.is_standard_layout() {
             state.into()
         } else {
             state.as_standard_layout().into_owned().into()
         };
-        Self { state, weights, centring }
+        Self { state, weights }
     }
 
     /// How well the step from `cell` to each of `others` agrees with a velocity. No step, or no
     /// velocity, gives next to zero.
     pub fn towards(&self, cell: usize, velocity: ArrayView1<f32>, others: &[u32]) -> Vec<f32> {
-        let Self { state, weights, centring } = self;
+        let Self { state, weights } = self;
         let state_of = |cell| state.row(cell).to_slice().expect("standard layout");
         let weigh = |(&v, &weight): (&f32, &f32)| if weight == 0.0 { 0.0 } else { v * weight };
         let own: Vec<f32> = velocity.iter().zip(weights).map(weigh).collect();
-        let own_total: f32 = own.iter().sum();
-        let own_squares = own.iter().map(|v| v * v).sum::<f32>() - centring * own_total.powi(2);
+        let own_squares = own.iter().map(|v| v * v).sum::<f32>();
         let cosine = |&other: &u32| {
-            let [along, squares, total] =
+            let [along, squares] =
                 step_sums(state_of(other as usize), state_of(cell), weights, &own);
-            let lengths = own_squares.sqrt() * (squares - centring * total * total).sqrt();
-            let cosine = (along - centring * total * own_total) / lengths;
+            let lengths = own_squares.sqrt() * squares.sqrt();
+            let cosine = along / lengths;
             if cosine.is_normal() { cosine.clamp(-1.0, 1.0) } else { TINY }
         };
         others.iter().map(cosine).collect()
@@ -104,16 +92,26 @@ impl<'a> Kernel<'a> {
     }
 }
 
-/// For each edge between two cells, how well the step along it agrees with the velocity at its
-/// start.
-pub fn cosines(
-    job: &Job,
-    graph: &Csr,
-    state: ArrayView2<f32>,
-    velocity: ArrayView2<f32>,
-    similarity: Similarity,
-) -> Result<Csr> {
-    Kernel::new(state, vec![1.0; state.ncols()], similarity).rows(job, graph, 0, velocity)
+/// Compares velocities with steps in `state`, each gene in units of its spread.
+/// Departure: the authors' package divides only the velocity, by its total size, so that highly
+/// expressed genes still rule the steps.
+pub fn kernel(state: ArrayView2<'_, f32>) -> Kernel<'_> {
+    let cells = state.nrows() as f64;
+    let mut sums = vec![(0.0, 0.0); state.ncols()];
+    for cell in state.outer_iter() {
+        for (sum, &x) in sums.iter_mut().zip(cell) {
+            *sum = (sum.0 + f64::from(x), sum.1 + f64::from(x).powi(2));
+        }
+    }
+    let weight = |&(sum, squares): &(f64, f64)| {
+        let variance = (squares - sum * sum / cells) / cells;
+        if variance > 1e-10 * squares / cells { variance.sqrt().recip() as f32 } else { 0.0 }
+    };
+    Kernel::new(state, sums.iter().map(weight).collect())
+}
+
+pub fn transitions(cosines: &Csr) -> Csr {
+    softmax(cosines, SHARPNESS)
 }
 
 /// Probabilities in proportion to exp(scale · cosine). Rows sum to 1, and a cell with no
@@ -126,12 +124,6 @@ pub fn softmax(cosines: &Csr, scale: f32) -> Csr {
         cosines.entries(cell).map(weight).chain(alone)
     };
     Csr::from_rows(cosines.ncols(), (0..cosines.nrows()).map(row)).normalize_rows()
-}
-
-/// CellRank's scale for `softmax`: 1 / median |cosine|.
-pub fn cellrank_scale(cosines: &Csr) -> f32 {
-    let sizes: Vec<f32> = cosines.values().iter().map(|cosine| cosine.abs()).collect();
-    median(&sizes).max(1e-6).recip() as f32
 }
 
 /// Each cell's expected direction on an embedding, less what a random step would give (Bergen et
@@ -147,11 +139,11 @@ pub fn arrows(transitions: &Csr, embedding: ArrayView2<f32>) -> Array2<f32> {
             let step = squared_distance(here, there).sqrt();
             *mean_step += even * step;
             if step > 0.0 {
-                let pull = (probability - even) / step;
+                let weight = (probability - even) / step;
                 Zip::from(&mut arrow)
                     .and(there)
                     .and(here)
-                    .for_each(|a, to, from| *a += pull * (to - from));
+                    .for_each(|a, to, from| *a += weight * (to - from));
             }
         }
     });

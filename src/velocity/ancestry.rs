@@ -9,12 +9,11 @@
 //! predicted states are one solution of the equations, and the velocity is their derivative.
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
-use serde::{Deserialize, Serialize};
 
-use super::direction::coarse::{centres, edge_counts, groups, homes};
-use super::prepare::side_by_side;
+use crate::cells::side_by_side;
 use crate::compute::Job;
 use crate::data::{Csr, Result};
+use crate::prep::groups::{centres, edge_counts, groups, homes};
 use crate::prep::neighbours::squared_distance;
 use crate::prep::{kmeans, stats};
 
@@ -31,13 +30,13 @@ const TIME_WEIGHT: f32 = 8.0;
 /// Positions among the known states, each with its weight.
 pub type Parents = Vec<(u32, f32)>;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Ancestry {
     /// Each anchor's z and weighted time, earliest first.
-    places: Array2<f32>,
-    parents: Vec<Parents>,
+    pub places: Array2<f32>,
+    pub parents: Vec<Parents>,
     /// The time of each known state: the origins, then in stage 2 the anchors.
-    times: Vec<f32>,
+    pub times: Vec<f32>,
 }
 
 /// How rows start and how long they run, flat, with `MOST_PARENTS` entries a row.

@@ -1,11 +1,10 @@
 //! From a cell's state and time to its ρ and kc, its chromatin and RNA, and their velocities.
 
 use ndarray::{Array2, ArrayView2};
-use serde::{Deserialize, Serialize};
 
 use super::ancestry::{Ancestry, MOST_PARENTS, Routes};
-use super::prepare::side_by_side;
 use super::{Decoded, Model, Solved};
+use crate::cells::side_by_side;
 use crate::compute::kinetics::{Kinetics, System};
 use crate::compute::layers::{Function, Layers};
 use crate::compute::{Cpu, Indices, Tensor};
@@ -14,7 +13,7 @@ use crate::ensure;
 use crate::nn::{LinearWeights, MlpWeights};
 
 /// Columns are laid out as in `compute::kinetics`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Decoder {
     /// From z and the conditions to the logits.
     /// Departure: ρ and kc share their hidden layer, where the paper has two nets.

@@ -2,11 +2,10 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::decoder::conditions;
-use super::prepare::side_by_side;
 use super::{CHUNK, Model, Moments, Prepared, chunks};
+use crate::cells::side_by_side;
 use crate::compute::Job;
 use crate::compute::kinetics::{C, S, U};
 use crate::data::Result;
@@ -60,7 +59,7 @@ impl Posterior {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Encoder {
     /// Standardise the columns of a state that it reads: all, or u and s alone.
     pub means: Array1<f32>,
@@ -100,7 +99,7 @@ impl Encoder {
 
 impl Model {
     pub fn encode(&self, job: &Job, prepared: &Prepared) -> Result<Posterior> {
-        let rows: Vec<usize> = (0..prepared.cells.len()).collect();
+        let rows: Vec<usize> = (0..prepared.cells.count()).collect();
         let encode =
             |rows: &[usize]| self.encode_moments(prepared, rows, &prepared.blended_moments(rows));
         Ok(Posterior::join(&chunks::map(job, "encoding cells", &rows, &encode)?))

@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
+use crate::cells::KEPT;
 use crate::data::{Column, Csr, Dense, Entry, Result, Results, Table};
-
-const REASON: &str = "no spliced or unspliced counts";
 
 /// `values` at the `kept` positions, and `filler` elsewhere.
 fn spread<T: Clone>(values: &[T], kept: &[usize], count: usize, filler: T) -> Vec<T> {
@@ -15,16 +14,14 @@ fn spread<T: Clone>(values: &[T], kept: &[usize], count: usize, filler: T) -> Ve
     all
 }
 
-fn table(table: &Table, names: &[String], kept: &[usize]) -> Result<Table> {
-    let (mut all, count) = (Table::new(), names.len());
+fn table(table: &Table, names: &[String], status: &[&str], kept: &[usize]) -> Result<Table> {
+    let mut all = Table::new().with("cell", names.to_vec()).with("status", status.to_vec());
     for (name, column) in table.iter() {
-        let filler = if name == "status" { REASON } else { "" };
         let column = match column {
-            _ if name == "cell" => Column::Text(names.to_vec()),
-            Column::Number(values) => spread(values, kept, count, f64::NAN).into(),
-            Column::Integer(values) => spread(values, kept, count, 0).into(),
-            Column::Flag(values) => spread(values, kept, count, false).into(),
-            Column::Text(values) => spread(values, kept, count, filler.to_owned()).into(),
+            Column::Number(values) => spread(values, kept, names.len(), f64::NAN).into(),
+            Column::Integer(values) => spread(values, kept, names.len(), 0).into(),
+            Column::Flag(values) => spread(values, kept, names.len(), false).into(),
+            Column::Text(values) => spread(values, kept, names.len(), String::new()).into(),
         };
         all.insert(name, column)?;
     }
@@ -52,15 +49,14 @@ fn graph(graph: &Csr, count: usize, kept: &[usize], loops: bool) -> Csr {
     Csr::from_rows(count, (0..count).map(row))
 }
 
-/// `results` have a row for each of the `kept` cells, which are ascending positions in `names`.
-pub fn to_all_cells(results: Results, names: &[String], kept: &[usize]) -> Result<Results> {
-    if kept.len() == names.len() {
-        return Ok(results);
-    }
-    let (mut all, kept): (_, Arc<[usize]>) = (Results::new(), kept.into());
+/// `results` have a row for each cell whose `status` is that it was kept.
+pub fn to_all_cells(results: Results, names: &[String], status: &[&str]) -> Result<Results> {
+    let kept: Arc<[usize]> = (0..names.len()).filter(|&cell| status[cell] == KEPT).collect();
+    let mut all = Results::new();
     for (name, entry) in results.iter() {
         let entry = match entry {
-            Entry::Table(cells) if name == "cells" => table(cells, names, &kept)?.into(),
+            Entry::Table(cells) if name == "cells" => table(cells, names, status, &kept)?.into(),
+            _ if kept.len() == names.len() => entry.clone(),
             Entry::Dense(values) => dense(values.clone(), names.len(), Arc::clone(&kept)),
             Entry::Sparse(edges) => {
                 let loops = matches!(name, "graphs/transitions" | "graphs/distances");

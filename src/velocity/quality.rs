@@ -3,10 +3,11 @@
 use ndarray::{Array2, ArrayView1, Axis, azip};
 use rayon::prelude::*;
 
-use super::{Model, Posterior, Prepared, chunks, spread_evenly};
+use super::{Model, Posterior, Prepared, chunks};
 use crate::compute::kinetics::{C, S, U};
 use crate::compute::{Job, linalg};
 use crate::data::Result;
+use crate::prep::groups::spread_evenly;
 use crate::prep::stats;
 
 /// Genes are judged on this many cells.
@@ -78,7 +79,7 @@ impl Quality {
         prepared: &Prepared,
         posterior: &Posterior,
     ) -> Result<Self> {
-        let rows = spread_evenly(&(0..prepared.cells.len()).collect::<Vec<_>>(), MOST_CELLS);
+        let rows = spread_evenly(&(0..prepared.cells.count()).collect::<Vec<_>>(), MOST_CELLS);
         let assayed: Vec<usize> =
             rows.iter().copied().filter(|&row| prepared.has_atac[row]).collect();
         let mut observed = vec![prepared.smoothed(U, &rows), prepared.smoothed(S, &rows)];

@@ -1,12 +1,11 @@
 //! What a model says about itself.
 
 use ndarray::s;
-use serde::{Deserialize, Serialize};
 
 use super::Model;
-use super::direction::Direction;
 use super::quality::Quality;
 use super::train::Trained;
+use crate::cells::order::Findings;
 use crate::compute::kinetics::{C, OFFSET, RATE, S, SCALE, U};
 use crate::data::{Result, Results, Table};
 
@@ -17,8 +16,8 @@ const RATES: [&str; 3] = ["beta", "gamma", "alpha_c"];
 type Reader<'a> = &'a dyn Fn(usize, usize) -> f32;
 
 /// How the fit went, kept with the model.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Record {
+#[derive(Debug, Clone, Default)]
+pub struct Diagnostics {
     pub summary: Table,
     /// A row for each gene.
     pub genes: Table,
@@ -26,6 +25,7 @@ pub struct Record {
     pub masked: Vec<bool>,
     pub training: Table,
     pub origins: Table,
+    /// Only in a model of format 1: each row is a cell.
     pub root_candidates: Table,
     pub warnings: Vec<String>,
 }
@@ -36,15 +36,18 @@ pub fn joined(mut left: Table, right: &Table) -> Result<Table> {
     Ok(left)
 }
 
-impl Record {
-    /// `names` are those of the training cells.
-    pub fn new(
-        trained: &Trained,
-        direction: &Direction,
-        names: &[&str],
-        mut warnings: Vec<String>,
-    ) -> Self {
-        let (main, count) = (&direction.findings[0], trained.decoder.genes());
+/// Models are shared, and a barcode may be traced to a patient.
+fn without_barcodes(table: &Table) -> Result<Table> {
+    let mut rest = Table::new();
+    for (name, column) in table.iter().filter(|(name, _)| !["cell", "root"].contains(name)) {
+        rest.insert(name, column.clone())?;
+    }
+    Ok(rest)
+}
+
+impl Diagnostics {
+    pub fn new(trained: &Trained, findings: &Findings, training_cells: usize) -> Result<Self> {
+        let (count, mut warnings) = (trained.decoder.genes(), Vec::new());
         if !trained.converged {
             warnings
                 .push("the fit was still improving when it stopped; raise `velocity_steps`".into());
@@ -53,20 +56,10 @@ impl Record {
             warnings.push("starting cells from their ancestors fitted no better than one start for all, which was kept; velocities are then unreliable".into());
         }
         let summary = Table::new()
-            .with("training_cells", vec![names.len()])
+            .with("training_cells", vec![training_cells])
             .with("converged", vec![trained.converged])
             .with("stage", vec![trained.stage])
-            .with("validation_loss", vec![trained.loss])
-            .with("root", vec![names[main.origins[0].0]])
-            .with("direction_source", vec![main.source])
-            .with("direction_support", vec![main.support])
-            .with("direction_verdict", vec![main.verdict()])
-            .with("direction_agreement", vec![main.agreement])
-            .with(
-                "direction_conflict",
-                vec![direction.findings.iter().any(|own| own.dissent.is_some())],
-            )
-            .with("islands", vec![direction.findings.len()]);
+            .with("validation_loss", vec![trained.loss]);
         let mut genes = Table::new();
         for (sd, name) in trained.rate_sd.iter().flat_map(|all| all.exact_chunks(count)).zip(RATES)
         {
@@ -83,15 +76,15 @@ impl Record {
                 .iter()
                 .any(|&mask| mask == 0.0)
         };
-        Self {
-            summary,
+        Ok(Self {
+            summary: joined(summary, &without_barcodes(&findings.summary)?)?,
             genes,
             masked: (0..trained.masks.nrows() * count).map(masked).collect(),
             training: trained.history.clone(),
-            origins: direction.origins(names),
-            root_candidates: direction.candidates.clone(),
+            origins: without_barcodes(&findings.origins)?,
+            root_candidates: Table::new(),
             warnings,
-        }
+        })
     }
 
     pub fn add_quality(&mut self, quality: &Quality) -> Result<()> {
@@ -102,6 +95,10 @@ impl Record {
             table = table.with(&format!("r2_{part}"), explained.clone());
         }
         self.genes = joined(table, &self.genes)?;
+        if !quality.velocity_genes().contains(&true) {
+            self.warnings
+                .push("no gene follows the kinetics well enough to be a velocity gene".into());
+        }
         Ok(())
     }
 }
@@ -111,14 +108,12 @@ impl Model {
     /// a row for each gene of each of `batches`.
     fn rate_table(&self, batches: &[usize]) -> Table {
         let (genes, span) = (self.genes.len(), self.clock.span as f32);
+        let capture = self.preparation.capture();
         let column = |value: &dyn Fn(Reader) -> f32| -> Vec<f32> {
             let read = |batch: usize, gene: usize| {
                 value(&|kind, part| {
-                    let unit = if kind == RATE {
-                        span.recip()
-                    } else {
-                        self.preparation.capture[part][[batch, gene]]
-                    };
+                    let unit =
+                        if kind == RATE { span.recip() } else { capture[part][[batch, gene]] };
                     unit * self.decoder.parameters[[3 * batch + kind, part * genes + gene]]
                 })
             };
@@ -150,11 +145,11 @@ impl Model {
     fn batch_table(&self) -> Result<Table> {
         let genes = self.genes.len();
         let batches = self.batches.iter().flat_map(|name| vec![name.as_str(); genes]);
-        let capture = self.preparation.capture[S].iter().copied().collect::<Vec<_>>();
+        let capture = self.preparation.capture()[S].iter().copied().collect::<Vec<_>>();
         let table = Table::new()
             .with("batch", batches.collect::<Vec<_>>())
             .with("gene", self.batches.iter().flat_map(|_| self.genes.clone()).collect::<Vec<_>>())
-            .with("masked", self.record.masked.clone())
+            .with("masked", self.diagnostics.masked.clone())
             .with("capture", capture);
         joined(table, &self.rate_table(&(0..self.batches.len()).collect::<Vec<_>>()))
     }
@@ -167,8 +162,8 @@ impl Model {
             .with("batches", vec![self.batches.len()])
             .with("reference_batch", vec![self.batches[self.reference_batch].as_str()]);
         let warnings: Vec<&str> =
-            self.record.warnings.iter().chain(warnings).map(String::as_str).collect();
-        Ok(joined(table, &self.record.summary)?.with("warnings", vec![warnings.join("; ")]))
+            warnings.iter().chain(&self.diagnostics.warnings).map(String::as_str).collect();
+        Ok(joined(table, &self.diagnostics.summary)?.with("warnings", vec![warnings.join("; ")]))
     }
 
     /// What the model itself holds, with no dataset.
@@ -176,14 +171,18 @@ impl Model {
         let genes = Table::new()
             .with("gene", self.genes.clone())
             .with("velocity_genes", self.velocity_genes.clone());
-        let genes =
-            joined(joined(genes, &self.rate_table(&[self.reference_batch]))?, &self.record.genes)?;
+        let genes = joined(
+            joined(genes, &self.rate_table(&[self.reference_batch]))?,
+            &self.diagnostics.genes,
+        )?;
         let mut results = Results::new()
             .with("summary", self.summary(&[])?)
             .with("genes", genes)
-            .with("origins", self.record.origins.clone())
-            .with("root_candidates", self.record.root_candidates.clone())
-            .with("training", self.record.training.clone());
+            .with("origins", self.diagnostics.origins.clone())
+            .with("training", self.diagnostics.training.clone());
+        if self.diagnostics.root_candidates.ncols() > 0 {
+            results.insert("root_candidates", self.diagnostics.root_candidates.clone());
+        }
         if self.batches.len() > 1 {
             results.insert("batch_rates", self.batch_table()?);
         }

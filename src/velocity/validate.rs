@@ -62,12 +62,12 @@ impl Model {
             && self.reference_batch < batches
             && self.clock.span > 0.0
             && (self.clock.origin + self.clock.span).is_finite()
-            && self.preparation.fits(genes, self.parts(), batches)
+            && self.preparation.reference.samples.len() == batches
             && self.networks_fit()
-            && self.record.masked.len() == batches * genes
-            && rows(&self.record.genes, genes)
-            && rows(&self.record.summary, 1);
+            && self.diagnostics.masked.len() == batches * genes
+            && rows(&self.diagnostics.genes, genes)
+            && rows(&self.diagnostics.summary, 1);
         ensure!(sound, Format, "the parts of the velocity model do not fit together");
-        self.peaks.as_ref().map_or(Ok(()), |peaks| peaks.validate(genes))
+        Ok(())
     }
 }

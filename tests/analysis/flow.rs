@@ -3,8 +3,9 @@ use std::collections::BTreeSet;
 use approx::assert_abs_diff_eq;
 use ndarray::{Array2, Axis};
 use omikin::data::{Dataset, Results, Table, random};
+use omikin::prep::transitions;
 use omikin::prep::{graph, neighbours, stats};
-use omikin::velocity::analysis::flow::{self, Flow};
+use omikin::velocity::analysis::flow::Flow;
 
 use crate::common::{options, run, simulation};
 
@@ -17,7 +18,7 @@ fn flow_of(
     run(|job| {
         let edges =
             graph::symmetrised(&graph::distances(&neighbours::nearest(job, state.view(), 20)?));
-        let cosines = flow::kernel(state.view()).rows(job, &edges, 0, velocity.view())?;
+        let cosines = transitions::kernel(state.view()).rows(job, &edges, 0, velocity.view())?;
         let options = options(settings);
         let mut results =
             Results::new().with("cells", Table::new().with("cell", dataset.cells.clone()));

@@ -4,7 +4,7 @@ use approx::assert_abs_diff_eq;
 use ndarray::{Array2, Axis};
 use omikin::data::{Csr, Table, random};
 use omikin::prep::stats;
-use omikin::prep::transitions::{Kernel, Similarity};
+use omikin::prep::transitions::Kernel;
 use omikin::velocity::analysis::direction::{Terrain, mann_whitney};
 use omikin::velocity::analysis::peaks::mutual_information;
 use omikin::velocity::analysis::{direction, peaks, perturb};
@@ -147,7 +147,7 @@ fn scores_on_a_line_are_exact() {
     let (groups, places) =
         (Vec::from_iter((0..20).map(|cell| cell / 10)), Vec::from_iter((0..20_u8).map(f32::from)));
     let state = Array2::from_shape_vec((20, 1), places.clone()).unwrap();
-    let kernel = Kernel::new(state.view(), vec![1.0], Similarity::Cosine);
+    let kernel = Kernel::new(state.view(), vec![1.0]);
     let reversed = Vec::from_iter(places.iter().map(|place| -place));
     for (time, expected) in [(&places, 1.0), (&reversed, -1.0)] {
         let terrain = Terrain { graph: &graph, groups: &groups, time };

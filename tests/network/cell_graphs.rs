@@ -1,15 +1,13 @@
-//! Lags and pseudotime against their dense definitions, and every source of direction.
+//! Lags against their dense definition, and every source of direction.
 
 use approx::assert_abs_diff_eq;
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 use omikin::compute::Cpu;
-use omikin::compute::linalg::symmetric_eigen;
 use omikin::data::random::{normal, stream};
 use omikin::data::{Csr, Omic};
 use omikin::network::cells::lags::Ancestry;
-use omikin::network::cells::{Cells, diffusion};
-use omikin::prep::stats::{order, spearman};
-use omikin::prep::{graph, neighbours};
+use omikin::network::cells::{Cells, ordered};
+use omikin::prep::stats::order;
 
 use crate::common::{options, run, simulation};
 use crate::planted::{auprc, fit, numbers, texts};
@@ -59,47 +57,6 @@ fn a_binary_graph_keeps_each_cells_heavier_half() {
     assert_eq!(kept, [(3, 0, 1.0), (4, 0, 0.5), (4, 1, 0.5)]);
 }
 
-/// Points along a line, with a `gap` after the first two thirds, and their neighbour graph.
-fn line(cells: usize, gap: f32) -> (Array2<f32>, Csr) {
-    let mut rng = stream(0, "line", 0);
-    let points = Array2::from_shape_fn((cells, 2), |(cell, axis)| {
-        let along = cell as f32 + if 3 * cell >= 2 * cells { gap } else { 0.0 };
-        normal(&mut rng) + if axis == 0 { along / 4.0 } else { 0.0 }
-    });
-    let near = run(|job| neighbours::nearest(job, points.view(), 10));
-    (points, graph::symmetrised(&graph::distances(&near)))
-}
-
-#[test]
-fn diffusion_pseudotime_matches_a_dense_eigendecomposition() {
-    let (points, graph) = line(200, 0.0);
-    let balance = |matrix: &Array2<f64>, power: f64| {
-        let sums = matrix.sum_axis(Axis(1));
-        Array2::from_shape_fn(matrix.dim(), |(i, j)| {
-            matrix[[i, j]] / (sums[i] * sums[j]).powf(power)
-        })
-    };
-    let kernel = balance(&graph.to_dense().mapv(f64::from), 1.0);
-    let (values, vectors) = symmetric_eigen(balance(&kernel, 0.5).view()).unwrap();
-    let place = |cell: usize, k: usize| {
-        vectors[[cell, k]] / kernel.row(cell).sum().sqrt() * values[k] / (1.0 - values[k])
-    };
-    let distance =
-        |cell| (1..10).map(|k| (place(cell, k) - place(0, k)).powi(2)).sum::<f64>().sqrt();
-    let latest = (0..200).map(distance).fold(0.0, f64::max);
-    let times = run(|job| diffusion::pseudotime(job, &graph, points.view(), 0));
-    (0..200)
-        .for_each(|cell| assert_abs_diff_eq!(times[cell], distance(cell) / latest, epsilon = 2e-3));
-}
-
-#[test]
-fn diffusion_pseudotime_crosses_a_gap() {
-    let (points, graph) = line(300, 400.0);
-    assert_eq!(graph::components(&graph).0, 2);
-    let times = run(|job| diffusion::pseudotime(job, &graph, points.view(), 0));
-    assert!(spearman(&times, &(0..300).map(f64::from).collect::<Vec<_>>()) > 0.98);
-}
-
 #[test]
 fn every_source_of_direction_points_forward_and_finds_the_network() {
     let simulated = simulation("cell_count=700 gene_count=60 regulator_count=10");
@@ -109,19 +66,23 @@ fn every_source_of_direction_points_forward_and_finds_the_network() {
     let mut velocity = run(|_| truth.dense("layers/velocity")).as_ref().clone();
     velocity.column_mut(3).fill(f32::NAN);
     dataset.set_layer(Omic::Rna, "mine", Csr::from_dense(velocity.view())).unwrap();
-    let ordered = run(|job| Cells::prepare(job, &dataset, &options("pseudotime=age"), None, &[]));
+    let prepare = |dataset: &omikin::data::Dataset, settings: &str| {
+        let (cells, order) = run(|job| ordered(job, dataset, &options(settings), None));
+        run(|job| Cells::new(job, &cells, &order, &options(settings)))
+    };
+    let ordered = prepare(&dataset, "pseudotime=age");
     dataset.set_graph("steps", ordered.ancestry.parents.transpose()).unwrap();
     let root = format!("root={}", dataset.cells[order(&times)[0]]);
     let sources = [
-        ("", "stochastic velocity"),
-        ("graph_weights=binary", "stochastic velocity"),
+        ("", "splicing"),
+        ("graph_weights=binary", "splicing"),
         ("velocity_layer=mine", "velocity layer"),
         ("transition_graph=steps", "transition matrix"),
         ("pseudotime=age", "given pseudotime"),
-        (&root, "diffusion pseudotime"),
+        (&root, "root"),
     ];
     for (settings, source) in sources {
-        let cells = run(|job| Cells::prepare(job, &dataset, &options(settings), None, &[]));
+        let cells = prepare(&dataset, settings);
         let steps = cells.ancestry.parents.triplets();
         let [forward, all] = steps.fold([0.0; 2], |[forward, all], (cell, parent, weight)| {
             let step = f64::from(weight) * (times[cell] - times[parent]);

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use ndarray::Axis;
-use omikin::data::{Dataset, Error};
-use omikin::io::model_file;
+use omikin::data::{Dataset, Error, Results};
+use omikin::io::model_file::{self, Saved};
 use omikin::prep::stats;
 use omikin::velocity::Model;
 
@@ -16,7 +16,19 @@ fn with_genes(dataset: &Dataset, genes: &[usize]) -> Dataset {
 }
 
 fn reloaded(model: &Model) -> Model {
-    model_file::decode(&model_file::encode(model).unwrap()).unwrap()
+    Model::from_record(model_file::decode(&saved(model)).unwrap()).unwrap()
+}
+
+fn saved(model: &Model) -> Vec<u8> {
+    model_file::encode(&model.to_record().unwrap()).unwrap()
+}
+
+#[test]
+fn a_saved_model_holds_no_barcode() {
+    let Fitted { planted, model, results } = &*MULTIOME;
+    let text = String::from_utf8_lossy(&saved(model)).into_owned();
+    assert!(planted.dataset.cells.contains(&summary(results, "root")));
+    assert!(text.contains("Tf1") && !planted.dataset.cells.iter().any(|cell| text.contains(cell)));
 }
 
 #[test]
@@ -24,9 +36,14 @@ fn a_loaded_model_repeats_its_fit() {
     let Fitted { planted, model, results } = &*MULTIOME;
     let loaded = Arc::new(reloaded(model));
     loaded.validate().unwrap();
-    let again = apply(&loaded, &planted.dataset, "")
-        .with("genes_set_aside", results.entry("genes_set_aside").unwrap().clone());
-    assert_same_bits(&again, results);
+    let again = apply(&loaded, &planted.dataset, "");
+    let mut fitted = Results::new();
+    for (name, entry) in again.iter() {
+        // The fit's own version of these names cells.
+        let names_cells = ["summary", "origins"].contains(&name);
+        fitted.insert(name, if names_cells { entry } else { results.entry(name).unwrap() }.clone());
+    }
+    assert_same_bits(&again, &fitted);
 }
 
 #[test]

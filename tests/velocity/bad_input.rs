@@ -40,7 +40,7 @@ fn empty_cells_and_useless_genes_are_set_aside_with_reasons() {
         ["too few spliced counts", "constant", "too few unspliced counts", "no promoter peak"];
     assert_eq!(texts(&results, "genes_set_aside", "reason"), reasons);
     assert_eq!(texts(&results, "cells", "cell"), dataset.cells);
-    assert_eq!(texts(&results, "cells", "status")[6..8], ["ok", "no spliced or unspliced counts"]);
+    assert_eq!(texts(&results, "cells", "status")[6..8], ["ok", "no RNA"]);
     assert!(
         times(&results)[7].is_nan()
             && layer(&results, "velocity").row(7).iter().all(|&value| value == 0.0)
@@ -53,7 +53,7 @@ fn empty_cells_and_useless_genes_are_set_aside_with_reasons() {
             .iter()
             .all(|sum| (sum - 1.0).abs() < 1e-4)
     );
-    assert_refused(&dataset, "root=cell8", "holds no RNA");
+    assert_refused(&dataset, "root=cell8", "is set aside (no RNA)");
 }
 
 #[test]

@@ -55,6 +55,22 @@ pub const OPTIONS: &[Spec] = &[
         help: "Name of the dataset's own embedding in which to seek neighbours, in place of PCA.",
     },
     Spec {
+        name: "batch",
+        scopes: &[Velocity, Network],
+        kind: Kind::Text,
+        default: "",
+        help: "Cell column that names each cell's sample. Each sample's capture of each gene is \
+               divided out, and in a velocity it gets its own rates.",
+    },
+    Spec {
+        name: "reference_batch",
+        scopes: &[Velocity, Network],
+        kind: Kind::Text,
+        default: "",
+        help: "The sample that the others are corrected to. By default the largest one with \
+               chromatin.",
+    },
+    Spec {
         name: "root",
         scopes: &[Velocity, Network],
         kind: Kind::Text,

@@ -16,7 +16,7 @@ pub const OPTIONS: &[Spec] = &[
         Kind::Choice(&["auto", "velocity", "pseudotime"]),
         "auto",
         "What orders the cells. auto takes the first there is of: given transitions, a given \
-         velocity, a given pseudotime or root option, unspliced counts, the input's root.",
+         velocity, a given pseudotime, the fit in a velocity result, a root, unspliced counts.",
     ),
     Network.option(
         "pseudotime",
@@ -28,7 +28,7 @@ pub const OPTIONS: &[Spec] = &[
         "velocity_layer",
         Kind::Text,
         "",
-        "Name of an RNA layer that holds a velocity, to use in place of the quick estimate.",
+        "Name of an RNA layer that holds a velocity, to use in place of the unspliced counts.",
     ),
     Network.option(
         "transition_graph",

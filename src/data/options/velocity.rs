@@ -5,18 +5,6 @@ use super::{Kind, Spec};
 
 pub const OPTIONS: &[Spec] = &[
     Velocity.option(
-        "batch",
-        Kind::Text,
-        "",
-        "Cell column that names each cell's sample. Samples get their own rates and scales.",
-    ),
-    Velocity.option(
-        "reference_batch",
-        Kind::Text,
-        "",
-        "The sample that the others are corrected to. By default the largest one with chromatin.",
-    ),
-    Velocity.option(
         "corrected",
         Kind::Flag,
         "true",

@@ -181,6 +181,13 @@ impl GenePeaks {
     /// Cells × genes TF-IDF, unsmoothed. Another peak set is matched by overlap, and scaled as a
     /// whole so that the linked peaks hold the share of the counts that they held in the fit.
     pub fn chromatin(&self, dataset: &Dataset) -> Result<Csr> {
+        let ((summed, weights), depths) =
+            (self.counts(dataset)?, scale::peak_counts(dataset)?.row_sums());
+        Ok(summed.map(|cell, gene, x| x * weights[gene] / depths[cell] as f32))
+    }
+
+    /// Cells × genes counts, and for each gene what turns a share of a cell's counts into TF-IDF.
+    pub fn counts(&self, dataset: &Dataset) -> Result<(Csr, Vec<f32>)> {
         let counts = scale::peak_counts(dataset)?;
         let (found, same_peaks) = self.locate(dataset)?;
         let pairs = self.links().zip(&found).flat_map(|((gene, _), peaks)| {
@@ -197,8 +204,7 @@ impl GenePeaks {
             let fitted_share: f64 = present.map(|(gene, _)| gene.share).sum();
             fitted_share * depths.iter().sum::<f64>() / summed.row_sums().iter().sum::<f64>()
         };
-        Ok(summed
-            .map(|cell, gene, x| x * self.genes[gene].weight * (rescale / depths[cell]) as f32))
+        Ok((summed, self.genes.iter().map(|gene| gene.weight * rescale as f32).collect()))
     }
 
     /// A row for each of `links`; `names` are the genes'.

@@ -19,7 +19,7 @@ use crate::data::names::Lookup;
 use crate::data::random::{self, Rng};
 use crate::data::{Csr, Dataset, Options, Result, Results, Table};
 use crate::prep::stats;
-use crate::prep::transitions::{self, Kernel, Similarity};
+use crate::prep::transitions::{self, Kernel};
 use crate::velocity::{CHUNK, Model};
 use crate::{bail, ensure};
 
@@ -249,13 +249,15 @@ pub fn direction(
         let (known, pictures) =
             (known_transitions(dataset, &levels, options)?, flow::pictures(dataset, options)?);
         let terrain = Terrain {
-            graph: &subject.prepared.graph,
+            graph: &subject.prepared.cells.graph,
             groups: &groups,
             time: &subject.posterior.time,
         };
         let (genes, state) = (subject.flow_genes(), subject.spliced(job)?);
-        let (kernel, chain) =
-            (flow::kernel(state.view()), flow::transitions(&subject.cosines(job, &state)?));
+        let (kernel, chain) = (
+            transitions::kernel(state.view()),
+            transitions::transitions(&subject.cosines(job, &state)?),
+        );
         let arrows: Vec<_> =
             pictures.iter().map(|picture| transitions::arrows(&chain, picture.1.view())).collect();
         let mut rows = Vec::new();
@@ -279,8 +281,7 @@ pub fn direction(
             };
             score(EXPRESSION, &kernel, &velocities)?;
             for ((name, picture), arrows) in pictures.iter().zip(&arrows) {
-                let kernel =
-                    Kernel::new(picture.view(), vec![1.0; picture.ncols()], Similarity::Cosine);
+                let kernel = Kernel::new(picture.view(), vec![1.0; picture.ncols()]);
                 score(name, &kernel, &arrows.select(Axis(0), &boundary))?;
             }
             job.progress("direction", done + 1, known.len())?;

@@ -1,38 +1,13 @@
 //! What velocities imply on the neighbour graph: transitions, arrows, states and fates.
 
-use ndarray::{Array2, ArrayView1, ArrayView2};
+use ndarray::{Array2, ArrayView1};
 
 use super::chain;
 use super::states::{self, State};
 use crate::compute::Job;
 use crate::data::{Csr, Dataset, Options, Result, Results, Table};
-use crate::prep::transitions::{self, Kernel, Similarity};
+use crate::prep::transitions::{self, transitions};
 use crate::prep::{graph, stats};
-
-/// scVelo's factor on cosines before the softmax.
-const SHARPNESS: f32 = 10.0;
-
-/// Compares velocities with steps in `state`, each gene in units of its spread.
-/// Departure: the authors' package divides only the velocity, by its total size, so that highly
-/// expressed genes still rule the steps.
-pub fn kernel(state: ArrayView2<'_, f32>) -> Kernel<'_> {
-    let cells = state.nrows() as f64;
-    let mut sums = vec![(0.0, 0.0); state.ncols()];
-    for cell in state.outer_iter() {
-        for (sum, &x) in sums.iter_mut().zip(cell) {
-            *sum = (sum.0 + f64::from(x), sum.1 + f64::from(x).powi(2));
-        }
-    }
-    let weight = |&(sum, squares): &(f64, f64)| {
-        let variance = (squares - sum * sum / cells) / cells;
-        if variance > 1e-10 * squares / cells { variance.sqrt().recip() as f32 } else { 0.0 }
-    };
-    Kernel::new(state, sums.iter().map(weight).collect(), Similarity::Cosine)
-}
-
-pub fn transitions(cosines: &Csr) -> Csr {
-    transitions::softmax(cosines, SHARPNESS)
-}
 
 /// The embeddings that get arrows, each by its name without scanpy's `X_`.
 pub fn pictures<'a>(

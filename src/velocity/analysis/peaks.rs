@@ -63,7 +63,7 @@ fn rates(job: &Job, subject: Subject, rows: &[usize], genes: &[usize]) -> Result
 
 /// Usable cells × links: the counts of each link's `peaks`, at one depth.
 fn accessibility(subject: Subject, dataset: &Dataset, peaks: &[&[usize]]) -> Result<Csr> {
-    let counts = scale::peak_counts(dataset)?.select_rows(&subject.prepared.cells);
+    let counts = scale::peak_counts(dataset)?.select_rows(&subject.prepared.cells.kept);
     let ones = |peaks: &&[usize]| peaks.iter().map(|&peak| (peak as u32, 1.0)).collect::<Vec<_>>();
     let membership = Csr::from_rows(counts.ncols(), peaks.iter().map(ones)).transpose();
     let depths: Vec<f32> = counts.row_sums().iter().map(|&depth| depth as f32).collect();
@@ -136,7 +136,7 @@ pub fn peaks(
         let mut rng = random::stream(options.seed(), "peaks", 0);
         let sample = random::subset(&mut rng, assayed.len(), options.count("test_cells"));
         let rows: Vec<usize> = sample.into_iter().map(|at| assayed[at]).collect();
-        let edges = subject.prepared.graph.map(|_, to, _| f32::from(has_atac[to]));
+        let edges = subject.prepared.cells.graph.map(|_, to, _| f32::from(has_atac[to]));
         let peaks: Vec<&[usize]> = links.iter().map(|&link| &*found[link]).collect();
         let (counts, rates) =
             (accessibility(subject, dataset, &peaks)?, rates(job, subject, &rows, &genes)?);

@@ -14,7 +14,7 @@ use crate::data::names::Lookup;
 use crate::data::{Csr, Dataset, Entry, Options, Result, Results, Table};
 use crate::ensure;
 use crate::prep::{neighbours, transitions};
-use crate::velocity::{CHUNK, Model, Posterior, prepare};
+use crate::velocity::{CHUNK, Model, Posterior};
 
 fn perturbed_genes(subject: Subject, dataset: &Dataset, options: &Options) -> Result<Vec<usize>> {
     let (names, lookup) = (options.list("perturb_genes"), subject.lookup(dataset));
@@ -65,7 +65,7 @@ fn encode_perturbed(
 /// The modalities side by side, for some of their genes.
 fn side_by_side(layers: &[&Array2<f32>], genes: &[usize]) -> Array2<f32> {
     let chosen: Vec<_> = layers.iter().map(|layer| layer.select(Axis(1), genes)).collect();
-    prepare::side_by_side(&chosen.iter().map(|layer| layer.view()).collect::<Vec<_>>())
+    crate::cells::side_by_side(&chosen.iter().map(|layer| layer.view()).collect::<Vec<_>>())
 }
 
 /// What the perturbation changes.
@@ -93,7 +93,7 @@ impl Change {
             Ok(())
         })?;
         let (kernel, all): (_, Vec<usize>) =
-            (flow::kernel(state.view()), (0..subject.model.genes.len()).collect());
+            (transitions::kernel(state.view()), (0..subject.model.genes.len()).collect());
         let means = Array2::zeros((quantities.len(), all.len()));
         let mut change = Self { means, velocity: Vec::new(), force: Csr::new(subject.cells()) };
         subject.in_chunks(job, "force", &mut |rows| {
@@ -111,7 +111,7 @@ impl Change {
                 .extend(lengths(&difference(Quantity::Velocity(2))) / lengths(&before.velocity));
             let levels = [0, 1, 2].map(|modality| difference(Quantity::Level(modality)));
             let force = side_by_side(&levels.each_ref()[skipped..], &genes);
-            let cosines = kernel.rows(job, &subject.prepared.graph, rows[0], force.view());
+            let cosines = kernel.rows(job, &subject.prepared.cells.graph, rows[0], force.view());
             cosines.map(|cosines| change.force.append(&cosines))
         })?;
         Ok(change)
@@ -143,7 +143,7 @@ fn fates(
     let state = subject.spliced(job)?;
     let flow = Flow::of(job, dataset, subject.cosines(job, &state)?, options)?;
     let cosines = Subject { posterior: moved, ..subject }.cosines(job, &state)?;
-    let fates = chain::absorption(job, &flow::transitions(&cosines), &flow.terminals)?;
+    let fates = chain::absorption(job, &transitions::transitions(&cosines), &flow.terminals)?;
     Ok((flow, fates))
 }
 
@@ -188,7 +188,7 @@ pub fn perturb(
             cells = cells.with(&format!("fate_{}", state.name), before.to_vec());
             cells = cells.with(&format!("fate_change_{}", state.name), (&after - &before).to_vec());
         }
-        let (force, mut results) = (flow::transitions(&change.force), Results::new());
+        let (force, mut results) = (transitions::transitions(&change.force), Results::new());
         for (name, picture) in flow::pictures(usable, options)? {
             let arrows = transitions::arrows(&force, picture.view());
             for (axis, values) in arrows.columns().into_iter().enumerate() {

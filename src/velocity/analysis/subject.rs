@@ -2,13 +2,13 @@
 
 use ndarray::{Array2, Axis};
 
-use super::flow;
 use crate::compute::Job;
 use crate::compute::kinetics::S;
 use crate::data::names::{Lookup, examples};
 use crate::data::{Csr, Dataset, Options, Result};
 use crate::ensure;
-use crate::velocity::{CHUNK, Decoded, Model, Posterior, Prepared, chunks, usable_cells};
+use crate::prep::transitions;
+use crate::velocity::{CHUNK, Decoded, Model, Posterior, Prepared, chunks};
 
 /// Rows are the dataset's usable cells.
 #[derive(Clone, Copy)]
@@ -28,10 +28,7 @@ pub fn with_subject<T>(
 ) -> Result<T> {
     let prepared = model.prepare(job, dataset, options)?;
     let posterior = model.encode(job, &prepared)?;
-    work(
-        Subject { model, prepared: &prepared, posterior: &posterior },
-        &usable_cells(dataset, &prepared),
-    )
+    work(Subject { model, prepared: &prepared, posterior: &posterior }, &prepared.cells.metadata)
 }
 
 /// Decodes some rows of a posterior at their means, as the reference batch.
@@ -47,7 +44,7 @@ pub fn decode_means(
 
 impl Subject<'_> {
     pub fn cells(&self) -> usize {
-        self.prepared.cells.len()
+        self.prepared.cells.count()
     }
 
     /// Calls `work` on all rows, a chunk at a time and in order.
@@ -132,11 +129,11 @@ impl Subject<'_> {
 
     /// The cosine graph of the model's velocities, on the state that `spliced` gives.
     pub fn cosines(&self, job: &Job, state: &Array2<f32>) -> Result<Csr> {
-        let (genes, kernel) = (self.flow_genes(), flow::kernel(state.view()));
+        let (genes, kernel) = (self.flow_genes(), transitions::kernel(state.view()));
         let of_chunk = |rows: &[usize]| {
             let solved =
                 self.model.decode_rows(self.prepared, self.posterior, rows, true, Some(&genes))?;
-            kernel.rows(job, &self.prepared.graph, rows[0], solved.velocity(S).view())
+            kernel.rows(job, &self.prepared.cells.graph, rows[0], solved.velocity(S).view())
         };
         let mut cosines = Csr::new(self.cells());
         let parts = chunks::map(job, "transitions", &Vec::from_iter(0..self.cells()), &of_chunk)?;

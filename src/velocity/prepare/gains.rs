@@ -6,10 +6,8 @@
 //! falling. So it is levelled.
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
-use serde::{Deserialize, Serialize};
 
-use super::design::Samples;
-use super::layer::{Layer, weighted_sums};
+use crate::cells::{Layer, Samples, weighted_sums};
 use crate::compute::kinetics::{S, U};
 use crate::compute::{gemm, linalg};
 use crate::data::Csr;
@@ -24,13 +22,13 @@ const HALFWAY_GENES: f32 = 50.0;
 /// Counts a cell that are added to a gene's mean before it is weighted by its inverse.
 const LEAST_MEAN: f64 = 0.05;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Gains {
     /// The log of a cell's size is linear in its smoothed components.
-    size_slopes: Array1<f32>,
+    pub size_slopes: Array1<f32>,
     /// Per gene, the weight of an unspliced count and that of the spliced counts that predict it.
-    unspliced_weights: Vec<f32>,
-    spliced_weights: Vec<f32>,
+    pub unspliced_weights: Vec<f32>,
+    pub spliced_weights: Vec<f32>,
 }
 
 fn size_slopes(points: ArrayView2<f32>, exposure: &[f32], samples: &Samples) -> Array1<f32> {

@@ -1,73 +1,50 @@
 //! From counts to smoothed chromatin, unspliced and spliced RNA on one scale for all samples.
 
-mod align;
-mod design;
-mod fitted;
+mod covariates;
 mod gains;
-mod input;
-mod layer;
 mod new_cells;
-mod space;
 
-pub(super) use design::finite_column;
-use design::{Covariate, Samples};
-pub(super) use fitted::{Choices, fit};
-use gains::Gains;
-pub(super) use layer::Layer;
-use ndarray::{Array2, ArrayView2, Axis};
-use serde::{Deserialize, Serialize};
-use space::Space;
+use std::sync::Arc;
 
-use super::chunks;
+pub(super) use covariates::Covariate;
+pub(super) use gains::Gains;
+use ndarray::{Array2, Axis};
+
+use super::{Settings, chunks};
+use crate::cells::{Cells, Layer, Reference, least_detections, side_by_side};
 use crate::compute::kinetics::{C, S, U};
 use crate::compute::{Job, sparse};
-use crate::data::{Csr, Dataset, Options, Result};
-use crate::prep::graph;
-use crate::prep::neighbourhood::neighbour_count;
-use crate::prep::neighbours::{self, Neighbours};
+use crate::data::{Csr, Result};
+use crate::ensure;
+use crate::prep::gene_peaks::GenePeaks;
 
-/// Chromatin helps to place cells only if at most this share of them lack it.
-const MOST_UNASSAYED: f64 = 0.02;
 /// Moments are kept if they take no more bytes than this, or than the counts do.
 const REMEMBERED_BYTES: usize = 128 << 20;
 
 /// What a model keeps of its preparation, to treat new cells alike.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub(super) struct Preparation {
-    typical_depth: f32,
-    /// How many genes the fitted depths were summed over, and each modelled gene's share of them.
-    input_genes: usize,
-    shares: Vec<f32>,
-    /// For each of u, s and c, batches × genes: the factors that the counts are divided by.
-    pub capture: Vec<Array2<f32>>,
-    rna_space: Space,
-    /// None without chromatin, or if many cells lack it.
-    chromatin_space: Option<Space>,
+    pub reference: Reference,
+    /// The model's genes, as ascending places among the reference's.
+    pub genes: Vec<usize>,
     /// None unless the values are counts.
-    gains: Option<Gains>,
-    covariates: Vec<Covariate>,
+    pub gains: Option<Gains>,
+    pub covariates: Vec<Covariate>,
 }
 
-/// A dataset's usable cells, ready for a model. Rows are those cells, and columns the model's genes.
+/// Cells that are ready for a model. Rows are the kept cells, and columns the model's genes.
 pub struct Prepared {
-    /// Positions in the dataset.
-    pub cells: Vec<usize>,
+    pub cells: Arc<Cells>,
     /// Each of the model's genes, as a position in the dataset.
     pub genes: Vec<Option<usize>>,
     /// Positions among the model's batches. A sample that it has not seen counts as the reference.
     pub batch: Vec<usize>,
     pub has_atac: Vec<bool>,
-    pub neighbours: Neighbours,
-    /// Symmetric, and across samples.
-    pub graph: Csr,
-    pub(super) points: Array2<f32>,
     pub(super) layers: Vec<Layer>,
+    /// The part of each cell's depth that is its size; see `Gains`.
     pub(super) sizes: Vec<f32>,
     pub(super) covariates: Array2<f32>,
     pub(super) warnings: Vec<String>,
-    smoothing: Csr,
-    /// Smoothing across samples, if the other keeps within them.
-    blending: Option<Csr>,
     /// Each layer smoothed, if `remember_moments` has kept them.
     remembered: Vec<Array2<f32>>,
 }
@@ -89,22 +66,10 @@ impl Moments {
     }
 }
 
-/// In row-major order, which ndarray's `concatenate` does not keep.
-pub(super) fn side_by_side(parts: &[ArrayView2<f32>]) -> Array2<f32> {
-    let mut joined = Array2::zeros((parts[0].nrows(), parts.iter().map(|part| part.ncols()).sum()));
-    let mut rest = joined.view_mut();
-    for part in parts {
-        let (mut own, later) = rest.split_at(Axis(1), part.ncols());
-        own.assign(part);
-        rest = later;
-    }
-    joined
-}
-
 impl Prepared {
     /// As `moments`, but each cell's own values, unsmoothed.
     pub fn counts(&self, rows: &[usize]) -> Moments {
-        let alone = Csr::from_rows(self.cells.len(), rows.iter().map(|&row| [(row as u32, 1.0)]));
+        let alone = Csr::from_rows(self.cells.count(), rows.iter().map(|&row| [(row as u32, 1.0)]));
         self.pooled(&alone)
     }
 
@@ -116,11 +81,11 @@ impl Prepared {
     /// noise, by which the latent state would tell the samples apart.
     pub fn blended_moments(&self, rows: &[usize]) -> Moments {
         let blended = |across: &Csr| self.pooled(&across.select_rows(rows));
-        self.blending.as_ref().map_or_else(|| self.moments(rows), blended)
+        self.cells.blending.as_ref().map_or_else(|| self.moments(rows), blended)
     }
 
     pub(super) fn blends(&self) -> bool {
-        self.blending.is_some()
+        self.cells.blending.is_some()
     }
 
     fn pooled(&self, groups: &Csr) -> Moments {
@@ -134,19 +99,28 @@ impl Prepared {
     pub(super) fn smoothed(&self, part: usize, rows: &[usize]) -> Array2<f32> {
         match self.remembered.get(part) {
             Some(all) => all.select(Axis(0), rows),
-            None => self.layers[part].pool(&self.smoothing.select_rows(rows)),
+            None => self.layers[part].pool(&self.cells.smoothing.select_rows(rows)),
         }
     }
 
+    fn smoothed_components(&self) -> Array2<f32> {
+        sparse::times_dense(&self.cells.smoothing, self.cells.components.view())
+    }
+
+    fn apply_gains(&mut self, gains: &Gains) {
+        let components = self.smoothed_components();
+        self.sizes = gains.apply(&mut self.layers, components.view(), &self.cells.smoothing);
+    }
+
     /// A fit and its results read the moments several times, so it pays to smooth them just once.
-    fn remember_moments(&mut self, job: &Job) -> Result<()> {
+    pub(super) fn remember_moments(&mut self, job: &Job) -> Result<()> {
         let counts: usize = self.layers.iter().map(|layer| 8 * layer.counts.nnz()).sum();
-        if 4 * self.cells.len() * self.genes.len() * self.layers.len()
+        if 4 * self.cells.count() * self.genes.len() * self.layers.len()
             > counts.max(REMEMBERED_BYTES)
         {
             return Ok(());
         }
-        let rows = Vec::from_iter(0..self.cells.len());
+        let rows = Vec::from_iter(0..self.cells.count());
         let layer = |part| {
             chunks::stack(&rows, self.genes.len(), &|rows| {
                 job.check().map(|()| self.smoothed(part, rows))
@@ -157,123 +131,94 @@ impl Prepared {
     }
 }
 
-fn nearly_all(assayed: &[bool]) -> bool {
-    assayed.iter().filter(|&&assayed| !assayed).count() as f64
-        <= MOST_UNASSAYED * assayed.len() as f64
-}
-
-fn assayed(layers: &[Layer]) -> Vec<bool> {
-    let cells = 0..layers[S].exposure.len();
-    cells.map(|cell| layers.get(C).is_some_and(|layer| layer.exposure[cell] > 0.0)).collect()
-}
-
-fn total_rna(layers: &[Layer]) -> Csr {
-    layers[U].values().add(&layers[S].values())
-}
-
-/// Cells on their way to being `Prepared`, with their samples' capture already divided out.
-struct Draft<'a> {
-    dataset: &'a Dataset,
-    cells: &'a [usize],
-    genes: Vec<Option<usize>>,
-    layers: Vec<Layer>,
-    samples: &'a Samples,
-    /// The sample that the others are moved to.
-    reference: usize,
-    /// The caller's own embedding and graph.
-    representation: Option<&'a Array2<f32>>,
-    graph: Option<&'a Csr>,
-}
-
-impl Draft<'_> {
-    /// Also returns the smoothed components of the RNA, which `Gains` work from.
-    fn connect(
-        self,
-        job: &Job,
-        preparation: &Preparation,
-        options: &Options,
-    ) -> Result<(Prepared, Array2<f32>)> {
-        let rna = preparation.rna_space.project(total_rna(&self.layers), &self.genes);
-        let has_atac = assayed(&self.layers);
-        let points = match self.representation {
-            Some(given) => given.as_standard_layout().into_owned(),
-            None => self.own_points(job, preparation, &rna, &has_atac)?,
-        };
-        let count = neighbour_count(self.cells.len(), options);
-        let neighbours = neighbours::nearest(job, points.view(), count)?;
-        let graph = graph::symmetrised(self.graph.unwrap_or(&graph::distances(&neighbours)));
-        let smoothing = match self.graph {
-            Some(_) => graph::smoothing(&graph),
-            None => space::smoothing(job, points.view(), &graph, self.samples, count)?,
-        };
-        let blending = Some(graph::smoothing(&graph)).filter(|across| *across != smoothing);
-        let smoothed = sparse::times_dense(&smoothing, rna.view());
-        let prepared = Prepared {
-            cells: self.cells.to_vec(),
-            genes: self.genes,
-            batch: self.samples.codes.clone(),
-            has_atac,
-            neighbours,
-            graph,
-            points,
-            layers: self.layers,
-            sizes: vec![1.0; self.cells.len()],
-            covariates: Covariate::scores(&preparation.covariates, self.dataset)?,
-            warnings: Vec::new(),
-            smoothing,
-            blending,
-            remembered: Vec::new(),
-        };
-        Ok((prepared, smoothed))
-    }
-
-    fn own_points(
-        &self,
-        job: &Job,
-        preparation: &Preparation,
-        rna: &Array2<f32>,
-        has_atac: &[bool],
-    ) -> Result<Array2<f32>> {
-        let mut points = rna.clone();
-        if let Some(space) = preparation.chromatin_space.as_ref().filter(|_| nearly_all(has_atac)) {
-            let mut chromatin = space.project(self.layers[C].values(), &self.genes);
-            let unassayed = chromatin.outer_iter_mut().zip(has_atac).filter(|(_, has)| !**has);
-            unassayed.for_each(|(mut row, _)| row.fill(0.0));
-            points = side_by_side(&[rna.view(), chromatin.view()]);
-        }
-        align::shift(job, &mut points, self.samples, self.reference)?;
-        Ok(points)
-    }
-}
-
 impl Preparation {
+    /// Learns how to prepare cells from these, and prepares them.
+    pub fn fit(job: &Job, cells: Arc<Cells>, settings: &Settings) -> Result<(Self, Prepared)> {
+        let genes = cells.kinetic_genes();
+        cells.rna.require_nascent()?;
+        ensure!(
+            !genes.is_empty(),
+            Data,
+            "no gene is left to fit: each must vary, and have both spliced and unspliced counts in \
+             at least {} cells",
+            least_detections(cells.count())
+        );
+        let covariate = |name: &String| Covariate::fit(&cells.metadata, name.clone());
+        let mut preparation = Self {
+            reference: cells.reference.clone(),
+            genes: genes.iter().map(|gene| cells.genes.partition_point(|own| own < gene)).collect(),
+            gains: None,
+            covariates: settings.covariates.iter().map(covariate).collect::<Result<_>>()?,
+        };
+        let mut prepared = preparation.apply(cells, genes.into_iter().map(Some).collect())?;
+        if preparation.reference.has_counts {
+            let components = prepared.smoothed_components();
+            let gains = Gains::fit(&prepared.layers, components.view(), &prepared.cells.samples);
+            prepared.apply_gains(preparation.gains.insert(gains));
+        }
+        prepared.remember_moments(job)?;
+        Ok((preparation, prepared))
+    }
+
+    /// `genes` are the dataset's positions of the model's.
+    pub fn apply(&self, cells: Arc<Cells>, genes: Vec<Option<usize>>) -> Result<Prepared> {
+        let parts = [cells.rna.require_nascent()?, &cells.rna.mature].into_iter();
+        let batches = self.reference.find_samples(&cells.samples.names);
+        let batch = |&sample: &usize| batches[sample].unwrap_or(self.reference.reference_sample);
+        let mut prepared = Prepared {
+            layers: parts.chain(&cells.chromatin).map(|part| part.layer(&genes)).collect(),
+            batch: cells.samples.codes.iter().map(batch).collect(),
+            has_atac: cells.has_atac(),
+            sizes: vec![1.0; cells.count()],
+            covariates: Covariate::scores(&self.covariates, &cells.metadata)?,
+            warnings: Vec::new(),
+            remembered: Vec::new(),
+            genes,
+            cells,
+        };
+        self.gains.iter().for_each(|gains| prepared.apply_gains(gains));
+        Ok(prepared)
+    }
+
     /// Whether chromatin tells the encoder about a cell too, and not only the decoder.
     pub fn places_by_chromatin(&self) -> bool {
-        self.chromatin_space.is_some()
+        self.reference.chromatin.as_ref().is_some_and(|chromatin| chromatin.space.is_some())
     }
 
     pub fn covariate_count(&self) -> usize {
         self.covariates.len()
     }
 
-    fn apply_gains(&self, prepared: &mut Prepared, components: &Array2<f32>) {
-        if let Some(gains) = &self.gains {
-            prepared.sizes =
-                gains.apply(&mut prepared.layers, components.view(), &prepared.smoothing);
-        }
+    /// The model's genes, as places among those of the reference that have peaks.
+    fn among_linked(&self) -> Vec<usize> {
+        let linked = self.reference.chromatin.iter().map(|chromatin| &chromatin.genes);
+        linked
+            .flat_map(|all| self.genes.iter().filter_map(|at| all.binary_search(at).ok()))
+            .collect()
     }
 
-    pub fn fits(&self, genes: usize, parts: usize, batches: usize) -> bool {
-        let positive = |factors: &Array2<f32>| factors.iter().all(|&x| x > 0.0 && x.is_finite());
-        self.typical_depth > 0.0
-            && self.shares.len() == genes
-            && self.capture.len() == parts
+    pub fn peaks(&self) -> Option<GenePeaks> {
+        self.reference.chromatin.as_ref().map(|own| own.peaks.select_genes(&self.among_linked()))
+    }
+
+    /// For each of u, s and c, batches × the model's genes.
+    pub fn capture(&self) -> Vec<Array2<f32>> {
+        let rna = self.reference.capture.iter().rev().map(|all| all.select(Axis(1), &self.genes));
+        let chromatin = self.reference.chromatin.as_ref();
+        rna.chain(chromatin.map(|own| own.capture.select(Axis(1), &self.among_linked()))).collect()
+    }
+
+    /// Whether the parts of a loaded one fit together.
+    pub fn is_sound(&self) -> bool {
+        let (reference, genes) = (&self.reference, &self.genes);
+        reference.is_sound()
+            && reference.capture.len() == 2
+            && genes.is_sorted_by(|a, b| a < b)
+            && genes.last().is_some_and(|&last| last < reference.genes.len())
+            && (reference.chromatin.is_none() || self.among_linked().len() == genes.len())
             && self
-                .capture
-                .iter()
-                .all(|factors| factors.dim() == (batches, genes) && positive(factors))
-            && self.rna_space.fits(genes)
-            && self.chromatin_space.as_ref().is_none_or(|space| parts > C && space.fits(genes))
-            && self.gains.as_ref().is_none_or(|gains| gains.fits(genes, self.rna_space.size()))
+                .gains
+                .as_ref()
+                .is_none_or(|gains| gains.fits(genes.len(), reference.space.size()))
     }
 }

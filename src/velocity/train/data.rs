@@ -3,13 +3,13 @@
 use ndarray::{Array1, Array2, ArrayView2, Axis, azip, s};
 use rayon::prelude::*;
 
+use crate::cells::Layer;
 use crate::compute::kinetics::C;
 use crate::compute::{Backend, Job, Tensor};
 use crate::data::{Result, random};
 use crate::nn::{Batch, Samples};
+use crate::prep::groups::groups;
 use crate::velocity::decoder::conditions;
-use crate::velocity::direction::coarse::groups;
-use crate::velocity::prepare::Layer;
 use crate::velocity::{CHUNK, Moments, Prepared, chunks};
 
 const VALIDATION_SHARE: f64 = 0.1;
@@ -81,7 +81,7 @@ fn masks(prepared: &Prepared, batches: usize) -> Array2<f32> {
             let overall = layer.counts.column_totals(|_| 1.0);
             for (gene, (&own, all)) in detections.iter().zip(overall).enumerate() {
                 // A gene that is rare everywhere is still fitted where it is found.
-                let least = LEAST_DETECTED.min(0.1 * all / prepared.cells.len() as f64)
+                let least = LEAST_DETECTED.min(0.1 * all / prepared.cells.count() as f64)
                     * cells.len() as f64;
                 masks[[batch, part * genes + gene]] = f32::from(own > least || least < 1.0);
             }

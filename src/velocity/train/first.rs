@@ -1,7 +1,7 @@
 //! Stage 1: the variational autoencoder, with every cell starting from one state at time 0.
 //!
 //! Departure: time is one number, whose prior is centred on the cell's place in the flow that
-//! `direction` found. The paper's is a vector with a prior that says nothing of order.
+//! the `Order` gives. The paper's is a vector with a prior that says nothing of order.
 
 use ndarray::{Array2, Axis, s};
 

@@ -19,16 +19,17 @@ use schedule::{History, Schedule};
 use second::SecondStage;
 use start::Levels;
 
-use super::Prepared;
 use super::ancestry::Ancestry;
 use super::decoder::Decoder;
-use super::direction::Direction;
 use super::encoder::Encoder;
-use super::prepare::Choices;
+use super::prepare::Preparation;
+use super::{Prepared, Settings};
+use crate::cells::Order;
 use crate::compute::Job;
 use crate::compute::kinetics::C;
-use crate::data::{Options, Result, Table, random};
+use crate::data::{Result, Table, random};
 use crate::nn::Mlp;
+use crate::prep::graph;
 
 /// Stage 2 is run again while it has not beaten stage 1, up to this many times in all.
 const MOST_ROUNDS: usize = 3;
@@ -51,38 +52,35 @@ pub struct Trained {
     pub history: Table,
 }
 
-/// Trains on these `rows` of the prepared cells, which `direction` has put in order.
+/// Trains on these `rows` of the prepared cells, in this `order`.
 pub fn run(
     job: &Job,
-    choices: &Choices,
+    preparation: &Preparation,
     prepared: &Prepared,
     rows: &[usize],
-    direction: &Direction,
-    options: &Options,
+    order: &Order,
+    settings: &Settings,
 ) -> Result<Trained> {
-    let (backend, seed, reference) = (job.backend(), options.seed(), choices.reference_batch);
-    let (data, standardised) = Data::gather(job, prepared, rows, choices.batches.len(), seed)?;
-    let levels = Levels::measure(&data, standardised.view(), &direction.times);
-    let (latent, rng) =
-        (options.count("latent_size"), &mut random::stream(seed, "velocity weights", 0));
+    let (backend, seed, reference) =
+        (job.backend(), settings.seed, preparation.reference.reference_sample);
+    let times: Vec<f32> = rows.iter().map(|&row| order.time[row]).collect();
+    let (data, standardised) =
+        Data::gather(job, prepared, rows, preparation.reference.samples.len(), seed)?;
+    let levels = Levels::measure(&data, standardised.view(), &times);
+    let (latent, rng) = (settings.latent_size, &mut random::stream(seed, "velocity weights", 0));
     let network = Mlp::new(backend, &start::decoder(&data, &levels, latent, rng))?;
-    let uncertain = options.flag("rate_uncertainty");
+    let uncertain = settings.rate_uncertainty;
     let rates = Rates::new(backend, &data, &levels.scales, reference, uncertain)?;
     let mixture = || Mixture::new(backend, &levels.rising(data.genes), data.has_chromatin());
-    let mixture = options.flag("basis").then(mixture).transpose()?;
+    let mixture = settings.basis.then(mixture).transpose()?;
     let starts = levels.first.view().insert_axis(Axis(0));
     let mut objective = Objective::new(backend, &data, network, rates, starts, mixture)?;
 
-    let steps = options.count("velocity_steps");
+    let steps = settings.steps;
     let schedule = Schedule { job, training: &data.training, validation: &data.validation, seed };
-    let read =
-        if choices.preparation.places_by_chromatin() { data.means.len() } else { C * data.genes };
-    let mut first = FirstStage::new(
-        backend,
-        &mut objective,
-        start::encoder(&data, read, latent, rng),
-        &direction.times,
-    )?;
+    let read = if preparation.places_by_chromatin() { data.means.len() } else { C * data.genes };
+    let mut first =
+        FirstStage::new(backend, &mut objective, start::encoder(&data, read, latent, rng), &times)?;
     let mut histories = vec![History::default()];
     schedule.run(1, steps * 3 / 5, &mut first, &mut histories[0])?;
     let encoder = first.finish()?;
@@ -92,14 +90,14 @@ pub fn run(
     let named = |(basis, weight): (Basis, f64)| (basis.name, weight);
     let (bases, mut stage) = (likeliest.map(|all| all.into_iter().map(named).collect()), 1);
 
-    if options.flag("second_stage") {
+    if settings.second_stage {
         let posterior = encoder.posterior(standardised.view(), data.conditions.view());
         let mut second = SecondStage::new(
             job,
             &mut objective,
             &decoder,
             &posterior,
-            &direction.graph,
+            &graph::symmetrised(&order.transitions.select_rows(rows).select_columns(rows)),
             reference,
             seed,
         )?;

@@ -5,13 +5,13 @@ use ndarray::{Array2, ArrayView2, Axis};
 use super::data::{MiniBatch, send};
 use super::objective::{Objective, Paths};
 use super::schedule::Stage;
+use crate::cells::side_by_side;
 use crate::compute::{Backend, Job, Tensor};
 use crate::data::{Csr, Result};
 use crate::nn::{Parameter, Pass};
 use crate::velocity::Posterior;
 use crate::velocity::ancestry::{Ancestry, Routes};
 use crate::velocity::decoder::{Decoder, conditions};
-use crate::velocity::prepare::side_by_side;
 
 pub struct SecondStage<'a, 'b> {
     objective: &'a mut Objective<'b>,

@@ -5,13 +5,13 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::data::Data;
+use crate::cells::order::TIME_SD;
 use crate::compute::kinetics::{C, S, U};
 use crate::data::random::Rng;
 use crate::nn::{BlockSpec, Function, GaussianWeights, MlpWeights, Norm, StackWeights};
+use crate::prep::groups::spread_evenly;
 use crate::prep::stats;
-use crate::velocity::direction::TIME_SD;
 use crate::velocity::encoder::Encoder;
-use crate::velocity::spread_evenly;
 
 /// Departure: the paper's layers are 256 wide. Twice this width scores about the same.
 const WIDTH: usize = 64;

@@ -5,9 +5,9 @@
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
-use super::coarse::groups;
 use crate::compute::{Job, sparse};
 use crate::data::{Csr, Result};
+use crate::prep::groups::groups;
 use crate::prep::{graph, stats};
 
 const TOLERANCE: f64 = 1e-5;

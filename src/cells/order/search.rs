@@ -7,8 +7,8 @@ use super::coarse::connected;
 use super::evidence::{Flow, Island};
 use crate::compute::Job;
 use crate::data::{Error, Result};
+use crate::prep::groups::spread_evenly;
 use crate::prep::stats;
-use crate::velocity::spread_evenly;
 
 /// A tip of the graph is as good a root as the best if it loses at most this share of the score.
 const TIP_LOSS: f64 = 0.15;

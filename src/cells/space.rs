@@ -1,32 +1,30 @@
 //! The space in which cells are compared, and the graphs drawn in it.
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
-use serde::{Deserialize, Serialize};
 
-use super::design::Samples;
+use super::{FIXED_SEED, Samples};
 use crate::compute::Job;
-use crate::data::{Csr, Options, Result};
+use crate::data::{Csr, Result};
 use crate::prep::depth::logged;
 use crate::prep::pca::Pca;
 use crate::prep::{graph, neighbours};
-use crate::velocity::FIXED_SEED;
 
 /// A sample is smoothed on its own if it has this many cells for each neighbour.
 const CELLS_A_NEIGHBOUR: usize = 10;
 
 /// Principal components of logged values, each shrunk to its share of signal.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Space {
-    pca: Pca,
-    weights: Array1<f32>,
+    pub pca: Pca,
+    pub weights: Array1<f32>,
     /// What a gene that new cells lack is taken to hold.
-    log_means: Vec<f32>,
+    pub log_means: Vec<f32>,
 }
 
 impl Space {
-    pub fn fit(job: &Job, values: Csr, options: &Options) -> Result<Self> {
+    pub fn fit(job: &Job, values: Csr, components: usize) -> Result<Self> {
         let logged = logged(values);
-        let pca = Pca::fit(job, &logged, options.count("components"), FIXED_SEED)?;
+        let pca = Pca::fit(job, &logged, components, FIXED_SEED)?;
         // Pure noise reaches this variance (Marchenko and Pastur 1967).
         let edge = (1.0 + (logged.ncols() as f32 / logged.nrows() as f32).sqrt()).powi(2);
         let noise = pca.variances.iter().copied().fold(edge, f32::min);
@@ -54,14 +52,15 @@ impl Space {
 }
 
 /// Averages each cell with its neighbours in its own sample, so that samples can still be
-/// compared. A small sample borrows from the others, through `joint`.
-pub fn smoothing(
+/// compared. A small sample borrows from the others, through `joint`. None if no sample is on its
+/// own.
+pub fn smoothing_within(
     job: &Job,
     points: ArrayView2<f32>,
     joint: &Csr,
     samples: &Samples,
     count: usize,
-) -> Result<Csr> {
+) -> Result<Option<Csr>> {
     let mut rows: Vec<Option<Vec<(u32, f32)>>> = vec![None; points.nrows()];
     let apart =
         |cells: &&Vec<usize>| (CELLS_A_NEIGHBOUR * count..points.nrows()).contains(&cells.len());
@@ -73,7 +72,22 @@ pub fn smoothing(
                 Some(own.entries(row).map(|(other, _)| (cells[other] as u32, 1.0)).collect());
         }
     }
+    if rows.iter().all(Option::is_none) {
+        return Ok(None);
+    }
     let shared = |cell| joint.entries(cell).map(|(other, weight)| (other as u32, weight)).collect();
     let rows = rows.into_iter().enumerate().map(|(cell, own)| own.unwrap_or_else(|| shared(cell)));
-    Ok(graph::smoothing(&Csr::from_rows(points.nrows(), rows)))
+    Ok(Some(graph::smoothing(&Csr::from_rows(points.nrows(), rows))))
+}
+
+/// In row-major order, which ndarray's `concatenate` does not keep.
+pub fn side_by_side(parts: &[ArrayView2<f32>]) -> Array2<f32> {
+    let mut joined = Array2::zeros((parts[0].nrows(), parts.iter().map(|part| part.ncols()).sum()));
+    let mut rest = joined.view_mut();
+    for part in parts {
+        let (mut own, later) = rest.split_at(Axis(1), part.ncols());
+        own.assign(part);
+        rest = later;
+    }
+    joined
 }

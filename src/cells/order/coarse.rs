@@ -2,10 +2,11 @@
 
 use ndarray::{Array2, ArrayView2, Axis};
 
+use crate::cells::FIXED_SEED;
 use crate::compute::Job;
 use crate::data::{Csr, Result};
+use crate::prep::groups::{centres, edge_counts, groups, homes};
 use crate::prep::{graph, kmeans, stats};
-use crate::velocity::FIXED_SEED;
 
 const CELLS_A_NODE: usize = 30;
 const NODES: (usize, usize) = (10, 150);
@@ -26,36 +27,6 @@ pub struct Coarse {
     pub islands: Vec<Vec<usize>>,
 }
 
-/// The positions that share each key, in the order of the keys.
-pub fn groups<K: Ord + Copy>(keys: &[K]) -> Vec<Vec<usize>> {
-    let mut order: Vec<usize> = (0..keys.len()).collect();
-    order.sort_by_key(|&at| keys[at]);
-    order.chunk_by(|&a, &b| keys[a] == keys[b]).map(<[usize]>::to_vec).collect()
-}
-
-/// The inverse of `groups`.
-pub fn homes(groups: &[Vec<usize>]) -> Vec<usize> {
-    let mut home = vec![0; groups.iter().map(Vec::len).sum()];
-    groups.iter().enumerate().for_each(|(group, all)| all.iter().for_each(|&at| home[at] = group));
-    home
-}
-
-/// The mean row of each group.
-pub fn centres(points: ArrayView2<f32>, groups: &[Vec<usize>]) -> Array2<f32> {
-    let mut centres = Array2::zeros((groups.len(), points.ncols()));
-    for (mut centre, rows) in centres.outer_iter_mut().zip(groups) {
-        centre.assign(&(points.select(Axis(0), rows).sum_axis(Axis(0)) / rows.len() as f32));
-    }
-    centres
-}
-
-/// How many edges lead from each group to each.
-pub fn edge_counts(edges: &Csr, home: &[usize], groups: usize) -> Array2<f64> {
-    let mut counts = Array2::zeros((groups, groups));
-    edges.triplets().for_each(|(from, to, _)| counts[[home[from], home[to]]] += 1.0);
-    counts
-}
-
 /// The connected groups among `count` nodes, for a symmetric `linked`.
 pub fn connected(count: usize, linked: &dyn Fn(usize, usize) -> bool) -> Vec<Vec<usize>> {
     let row = |a| (0..count).filter(move |&b| linked(a, b)).map(|b| (b as u32, 1.0));
@@ -66,9 +37,9 @@ impl Coarse {
     /// `nearest` leads from each cell to its own neighbours, and `graph` is it made symmetric.
     pub fn build(job: &Job, points: ArrayView2<f32>, graph: &Csr, nearest: &Csr) -> Result<Self> {
         let components = groups(&graph::components(graph).1);
-        let (mut regions, dust): (Vec<_>, Vec<_>) =
+        let (mut regions, small): (Vec<_>, Vec<_>) =
             components.into_iter().partition(|cells| cells.len() >= LEAST_ISLAND);
-        regions.extend(Some(dust.concat()).filter(|cells| !cells.is_empty()));
+        regions.extend(Some(small.concat()).filter(|cells| !cells.is_empty()));
         let first = Self::within(job, points, nearest, &regions)?;
         if first.islands.len() == regions.len() {
             return Ok(first);

@@ -3,44 +3,30 @@
 //! Departure: the paper starts cell time at random, so its direction changes with the seed. Here
 //! nothing depends on the seed.
 
-mod clock;
-pub(super) mod coarse;
-mod distance;
-mod evidence;
-mod search;
-
 use std::collections::BTreeSet;
 
-pub use clock::Clock;
-use coarse::Coarse;
-use evidence::{Flow, Island};
-use ndarray::{Array2, Axis};
-use search::Search;
+use ndarray::{Array1, Array2, Axis};
 
-use super::Prepared;
-use super::sample::Sample;
-use crate::compute::Job;
-use crate::compute::kinetics::{S, U};
+use super::coarse::Coarse;
+use super::evidence::{Flow, Island};
+use super::search::Search;
+use super::{Clock, Findings, Order, Source, TIME_SD, distance};
+use crate::cells::{Cells, Counts};
+use crate::compute::{Job, sparse};
 use crate::data::{Csr, Result, Table};
-use crate::prep::stats;
+use crate::prep::groups::{groups, homes};
+use crate::prep::{graph, stats};
 
-/// The SD of the prior on a cell's time, which runs from 0 to 1.
-pub const TIME_SD: f32 = 0.03;
 /// Support, in standard errors, from which a direction is called weak, and strong.
 const VERDICTS: (f64, f64) = (3.0, 6.0);
 
-/// The sample's cells in order of time.
-pub struct Direction {
-    pub times: Vec<f32>,
-    pub clock: Clock,
-    /// The sample's graph, without the edges between islands or across the seam of a cycle.
-    pub graph: Csr,
-    pub findings: Vec<Finding>,
-    /// Every node's score as a root.
-    pub candidates: Table,
+/// What the caller knows of the direction.
+pub struct Hints {
+    pub root: Option<usize>,
+    pub captured: Option<Vec<f64>>,
 }
 
-/// How one island is directed. Cells are rows of the sample.
+/// How one island is directed.
 pub struct Finding {
     pub cells: usize,
     /// Each with its share of the inflow.
@@ -66,22 +52,29 @@ impl Finding {
     }
 }
 
-/// Nodes × genes, as shares of each node's RNA, so that technical depth has no say.
-fn node_means(prepared: &Prepared, sample: &Sample, coarse: &Coarse) -> [Array2<f32>; 2] {
-    let row = |cells: &Vec<usize>| {
-        cells.iter().map(|&cell| (sample.rows[cell] as u32, 1.0)).collect::<Vec<_>>()
+/// u and s, nodes × genes, as shares of each node's RNA, so that technical depth has no say. The
+/// share of reads that are unspliced differs between cell types in all genes at once, so it is
+/// levelled.
+fn node_means(cells: &Cells, nascent: Option<&Counts>, coarse: &Coarse) -> [Array2<f32>; 2] {
+    let Some(nascent) = nascent else {
+        return [(); 2].map(|()| Array2::zeros((coarse.members.len(), 0)));
     };
-    let groups = Csr::from_rows(prepared.cells.len(), coarse.members.iter().map(row));
-    let unsized_groups = groups.map(|_, cell, _| prepared.sizes[cell].recip());
-    let shrink =
-        |node| unsized_groups.row(node).1.iter().sum::<f32>() / groups.row(node).1.len() as f32;
-    let shrink: ndarray::Array1<f32> = (0..groups.nrows()).map(shrink).collect();
-    [U, S].map(|part| prepared.layers[part].pool(&groups) * shrink.view().insert_axis(Axis(1)))
+    let row = |cells: &Vec<usize>| cells.iter().map(|&cell| (cell as u32, 1.0)).collect::<Vec<_>>();
+    let groups = Csr::from_rows(cells.count(), coarse.members.iter().map(row));
+    let genes: Vec<_> = cells.kinetic_genes().into_iter().map(Some).collect();
+    let [u, s] = [nascent, &cells.rna.mature].map(|counts| counts.layer(&genes).pool(&groups));
+    let [mean_u, mean_s] = [&u, &s].map(|all| all.sum_axis(Axis(0)) / all.nrows() as f32);
+    let weights: Array1<f32> = mean_u.mapv(|mean| (mean + 0.05).recip());
+    let ratios = s.dot(&(&weights * &mean_u / &mean_s)) / u.dot(&weights);
+    let power = genes.len() as f32 / (genes.len() as f32 + 50.0);
+    let level = |ratio: f32| if ratio.is_nan() { 1.0 } else { ratio.powf(power).clamp(0.25, 4.0) };
+    [u * ratios.mapv(level).insert_axis(Axis(1)), s]
 }
 
 /// One island's nodes within the whole.
 struct Part<'a> {
-    sample: &'a Sample,
+    hints: &'a Hints,
+    points: &'a Array2<f32>,
     coarse: &'a Coarse,
     nodes: &'a [usize],
 }
@@ -94,17 +87,14 @@ impl Part<'_> {
     fn central_cell(&self, node: usize) -> usize {
         let centre = self.coarse.centres.row(self.nodes[node]);
         let gap = |&cell: &usize| {
-            f64::from(crate::prep::neighbours::squared_distance(
-                self.sample.points.row(cell),
-                centre,
-            ))
+            f64::from(crate::prep::neighbours::squared_distance(self.points.row(cell), centre))
         };
         self.members(node)[stats::order(&self.members(node).iter().map(gap).collect::<Vec<_>>())[0]]
     }
 
     /// The given root, if it lies here, and its node.
     fn root(&self) -> Option<(usize, usize)> {
-        let root = self.sample.root?;
+        let root = self.hints.root?;
         Some((root, self.nodes.iter().position(|&node| node == self.coarse.home[root])?))
     }
 
@@ -112,7 +102,7 @@ impl Part<'_> {
         if let Some((_, node)) = self.root() {
             return Ok(Some((search.rooted_at(node)?, "root")));
         }
-        let Some(captured) = &self.sample.captured else { return Ok(None) };
+        let Some(captured) = &self.hints.captured else { return Ok(None) };
         let mean = |node| {
             stats::mean(&self.members(node).iter().map(|&cell| captured[cell]).collect::<Vec<_>>())
         };
@@ -143,17 +133,24 @@ impl Part<'_> {
     }
 }
 
-/// `names` are those of the sample's cells.
-pub fn find(job: &Job, prepared: &Prepared, sample: &Sample, names: &[&str]) -> Result<Direction> {
-    let coarse = Coarse::build(job, sample.points.view(), &sample.graph, &sample.nearest)?;
-    let [u, s] = node_means(prepared, sample, &coarse);
-    let (mut inflow, mut cuts) = (vec![0.0; sample.rows.len()], BTreeSet::new());
+/// Without `nascent` counts the hints alone decide.
+pub fn find(job: &Job, cells: &Cells, nascent: Option<&Counts>, hints: &Hints) -> Result<Order> {
+    let names: Vec<&str> = cells.metadata.cells.iter().map(String::as_str).collect();
+    let points = sparse::times_dense(&graph::smoothing(&cells.graph), cells.points.view());
+    let nearest = if cells.graph_is_given {
+        cells.graph.clone()
+    } else {
+        graph::distances(&cells.neighbours)
+    };
+    let coarse = Coarse::build(job, points.view(), &cells.graph, &nearest)?;
+    let [u, s] = node_means(cells, nascent, &coarse);
+    let (mut inflow, mut cuts) = (vec![0.0; cells.count()], BTreeSet::new());
     let (mut findings, mut candidates) = (Vec::new(), Vec::new());
     for (number, nodes) in coarse.islands.iter().enumerate() {
         job.progress("finding the direction", number, coarse.islands.len() + 1)?;
         let (island, part) = (
             Island::new(&coarse, nodes, u.view(), s.view()),
-            Part { sample, coarse: &coarse, nodes },
+            Part { hints, points: &points, coarse: &coarse, nodes },
         );
         let search = Search::new(job, &island)?;
         let (flow, finding) = part.direct(&search)?;
@@ -170,27 +167,57 @@ pub fn find(job: &Job, prepared: &Prepared, sample: &Sample, names: &[&str]) -> 
             .extend(rooted.map(|(node, flow)| (number + 1, part.central_cell(node), flow.score())));
         findings.push(finding);
     }
-    let island_of = coarse::homes(&coarse.islands);
-    let graph = sample.graph.map(|from, to, _| {
+    let island_of = homes(&coarse.islands);
+    let graph = cells.graph.map(|from, to, _| {
         let (a, b) = (coarse.home[from], coarse.home[to]);
         f32::from(island_of[a] == island_of[b] && !cuts.contains(&(a, b)))
     });
-    let mut times = distance::from_origins(job, &graph, sample.points.view(), &inflow)?;
-    let clock = sample.captured.as_ref().map_or(Clock::PLAIN, |captured| {
+    let mut times = distance::from_origins(job, &graph, points.view(), &inflow)?;
+    let clock = hints.captured.as_ref().map_or(Clock::PLAIN, |captured| {
         let islands: Vec<usize> = coarse.home.iter().map(|&node| island_of[node]).collect();
-        Clock::calibrate(&mut times, TIME_SD.into(), captured, &coarse::groups(&islands))
+        Clock::calibrate(&mut times, TIME_SD.into(), captured, &groups(&islands))
     });
     job.progress("finding the direction", 1, 1)?;
-    let times: Vec<f32> = times.iter().map(|&time| time as f32).collect();
     let candidates = Table::new()
         .with("island", candidates.iter().map(|row| row.0).collect::<Vec<_>>())
         .with("cell", candidates.iter().map(|row| names[row.1]).collect::<Vec<_>>())
-        .with("time", candidates.iter().map(|row| clock.to_user(times[row.1])).collect::<Vec<_>>())
+        .with(
+            "time",
+            candidates.iter().map(|row| clock.to_user(times[row.1] as f32)).collect::<Vec<_>>(),
+        )
         .with("score", candidates.iter().map(|row| row.2).collect::<Vec<_>>());
-    Ok(Direction { times, clock, graph, findings, candidates })
+    let source = match hints {
+        Hints { root: Some(_), .. } => Source::Root,
+        Hints { captured: Some(_), .. } => Source::CaptureTimes,
+        _ => Source::Splicing,
+    };
+    let islands = Islands { findings };
+    let findings = Findings {
+        summary: islands.summary(&names),
+        origins: islands.origins(&names),
+        root_candidates: candidates,
+        warnings: islands.warnings(hints, &names),
+    };
+    Ok(Order { clock, findings, ..Order::of_times(source, &graph, &times) })
 }
 
-impl Direction {
+struct Islands {
+    findings: Vec<Finding>,
+}
+
+impl Islands {
+    fn summary(&self, names: &[&str]) -> Table {
+        let main = &self.findings[0];
+        Table::new()
+            .with("root", vec![names[main.origins[0].0]])
+            .with("direction_source", vec![main.source])
+            .with("direction_support", vec![main.support])
+            .with("direction_verdict", vec![main.verdict()])
+            .with("direction_agreement", vec![main.agreement])
+            .with("direction_conflict", vec![self.findings.iter().any(|own| own.dissent.is_some())])
+            .with("islands", vec![self.findings.len()])
+    }
+
     /// A row for each origin of each island.
     pub fn origins(&self, names: &[&str]) -> Table {
         let numbered = (1_usize..).zip(&self.findings);
@@ -212,7 +239,7 @@ impl Direction {
             .with("verdict", rows.iter().map(|row| row.1.verdict()).collect::<Vec<_>>())
     }
 
-    pub fn warnings(&self, sample: &Sample, names: &[&str]) -> Vec<String> {
+    pub fn warnings(&self, hints: &Hints, names: &[&str]) -> Vec<String> {
         let (main, mut warnings) = (&self.findings[0], Vec::new());
         if self.findings.len() > 1 {
             warnings.push(format!(
@@ -220,7 +247,7 @@ impl Direction {
                 self.findings.len()
             ));
         }
-        if main.source == "data" && main.verdict() == "none" && sample.captured.is_none() {
+        if main.source == "data" && main.verdict() == "none" && hints.captured.is_none() {
             warnings.push(format!(
                 "splicing does not show which way time runs (support {:.1} standard errors), so the \
                  arrows may be reversed; give `root` or `capture_time`",

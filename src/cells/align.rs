@@ -3,37 +3,31 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 
-use super::design::Samples;
-use super::layer::{Layer, weighted_sums};
+use super::{Counts, Samples};
 use crate::compute::{Job, sparse};
 use crate::data::{Csr, Result};
-use crate::prep::{neighbours, stats};
-use crate::velocity::spread_evenly;
+use crate::prep::groups::spread_evenly;
+use crate::prep::neighbours;
 
 /// Matches are sought among this many cells on each side.
 const MOST_CELLS: usize = 3000;
 const MATCH_NEIGHBOURS: usize = 20;
 /// A cell moves by the mean gap of this many matches near it.
 const SHIFT_MATCHES: usize = 300;
-/// Counts added to both sides of a ratio, which pull a scarce gene's factor toward 1.
+/// Counts added to both sides of a ratio, which shrink a scarce gene's factor toward 1.
 const PSEUDOCOUNTS: f32 = 5.0;
 const LARGEST_FACTOR: f32 = 20.0;
 
 /// Each other sample, largest first, with the cells to match it to: those of the samples before.
-fn sequence(samples: &Samples, reference: usize) -> Vec<(usize, Vec<usize>, Vec<usize>)> {
-    let members = samples.members();
-    let sizes: Vec<f64> = members.iter().map(|cells| cells.len() as f64).collect();
+fn sequence(samples: &Samples) -> Vec<(usize, Vec<usize>, Vec<usize>)> {
+    let (members, reference) = (samples.members(), samples.reference);
     let mut before = members[reference].clone();
     let next = |sample: usize| {
         let pool = spread_evenly(&before, MOST_CELLS);
         before.extend(&members[sample]);
         (sample, members[sample].clone(), pool)
     };
-    stats::top(&sizes, usize::MAX)
-        .into_iter()
-        .filter(|&sample| sample != reference)
-        .map(next)
-        .collect()
+    samples.by_size().into_iter().filter(|&sample| sample != reference).map(next).collect()
 }
 
 /// Pairs of a cell of `own` and one of `pool`. The closest pair is always among them.
@@ -71,56 +65,54 @@ pub fn capture_ratio(
 }
 
 /// The mean stored value of each gene.
-pub fn count_units(layer: &Layer) -> Vec<f32> {
-    let pairs = layer.counts.column_sums().into_iter().zip(layer.counts.column_totals(|_| 1.0));
+pub fn count_units(counts: &Csr) -> Vec<f32> {
+    let pairs = counts.column_sums().into_iter().zip(counts.column_totals(|_| 1.0));
     pairs.map(|(sum, entries)| (sum / entries) as f32).collect()
 }
 
-/// How much better each sample captures each gene than the reference does: samples × genes, for
-/// each layer.
+/// The mean value of these cells, each as often as it is listed whatever its depth, and the summed
+/// exposure of the distinct ones.
+fn mean_value(counts: &Counts, cells: &[usize]) -> (Array1<f32>, f32) {
+    let listed = Csr::from_rows(counts.exposure.len(), [cells.iter().map(|&at| (at as u32, 1.0))]);
+    let (mut mean, mut exposure) = (Array1::zeros(counts.raw.ncols()), 0.0);
+    for (cell, times) in listed.entries(0) {
+        let weight = times / (counts.exposure[cell] * cells.len() as f32);
+        let capture = counts.capture_in(cell);
+        counts.raw.entries(cell).for_each(|(gene, x)| mean[gene] += weight * x / capture[gene]);
+        exposure += counts.exposure[cell];
+    }
+    (mean, exposure)
+}
+
+/// Sets how much better each sample captures each gene than the reference does.
 pub fn capture(
     job: &Job,
     points: ArrayView2<f32>,
-    layers: &[Layer],
+    mut parts: Vec<&mut Counts>,
     samples: &Samples,
-    reference: usize,
-) -> Result<Vec<Array2<f32>>> {
-    let mut factors =
-        vec![Array2::ones((samples.names.len(), layers[0].counts.ncols())); layers.len()];
-    let units: Vec<Vec<f32>> = layers.iter().map(count_units).collect();
-    for (sample, own, pool) in sequence(samples, reference) {
+) -> Result<()> {
+    let units: Vec<Vec<f32>> = parts.iter().map(|part| count_units(&part.raw)).collect();
+    for (sample, own, pool) in sequence(samples) {
         let [own, pool] = matches(job, points, &own, &pool)?;
-        for ((layer, factors), units) in layers.iter().zip(&mut factors).zip(&units) {
+        for (part, units) in parts.iter_mut().zip(&units) {
+            part.capture.row_mut(sample).fill(1.0);
             let assayed =
-                |&(&a, &b): &(&usize, &usize)| layer.exposure[a].min(layer.exposure[b]) > 0.0;
-            let pairs: Vec<(&usize, &usize)> = own.iter().zip(&pool).filter(assayed).collect();
-            // Both cells of a pair weigh the same, whatever their depths.
-            let weighted = |&cell: &usize| (cell as u32, layer.exposure[cell].recip());
-            let observed =
-                Csr::from_rows(points.nrows(), [pairs.iter().map(|pair| weighted(pair.0))]);
-            let mut expected = Array1::zeros(units.len());
-            for &(_, &cell) in &pairs {
-                let weight = (layer.exposure[cell] * pairs.len() as f32).recip();
-                for (gene, count) in layer.counts.entries(cell) {
-                    expected[gene] += weight * count / factors[[samples.codes[cell], gene]];
-                }
-            }
-            let exposure = weighted_sums(&observed.map(|_, _, _| 1.0), &layer.exposure)[0];
-            let observed = layer.pool(&observed).row(0).to_owned();
-            factors.row_mut(sample).assign(&capture_ratio(observed, expected, units, exposure));
+                |&(&a, &b): &(&usize, &usize)| part.exposure[a].min(part.exposure[b]) > 0.0;
+            let (own, pool): (Vec<usize>, Vec<usize>) =
+                own.iter().zip(&pool).filter(assayed).unzip();
+            let ((observed, exposure), (expected, _)) =
+                (mean_value(part, &own), mean_value(part, &pool));
+            part.capture
+                .row_mut(sample)
+                .assign(&capture_ratio(observed, expected, units, exposure));
         }
     }
-    Ok(factors)
+    Ok(())
 }
 
 /// Moves each sample by what is left of the gaps between its cells and their matches.
-pub fn shift(
-    job: &Job,
-    points: &mut Array2<f32>,
-    samples: &Samples,
-    reference: usize,
-) -> Result<()> {
-    for (_, cells, pool) in sequence(samples, reference) {
+pub fn shift(job: &Job, points: &mut Array2<f32>, samples: &Samples) -> Result<()> {
+    for (_, cells, pool) in sequence(samples) {
         let [own, pool] = matches(job, points.view(), &cells, &pool)?;
         let (from, queries) = (points.select(Axis(0), &own), points.select(Axis(0), &cells));
         let gaps = points.select(Axis(0), &pool) - &from;

@@ -1,7 +1,5 @@
 //! Capture times: the user's units, and what they say about each cell's time.
 
-use serde::{Deserialize, Serialize};
-
 use crate::prep::stats;
 
 /// The SD of a cell's time about its capture time, in mean gaps between time points, as in the
@@ -9,7 +7,7 @@ use crate::prep::stats;
 const CAPTURE_SD: f64 = 0.525;
 
 /// Inside the model, time runs from 0 to 1.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy)]
 pub struct Clock {
     pub origin: f64,
     pub span: f64,

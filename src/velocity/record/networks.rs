@@ -1,0 +1,30 @@
+//! The encoder and the decoder, as the file holds them.
+
+use ndarray::{Array1, Array2};
+
+use super::record;
+use crate::nn::{GaussianWeights, MlpWeights, StackWeights};
+use crate::velocity::ancestry::Ancestry;
+use crate::velocity::{Decoder, Encoder};
+
+record!(EncoderRecord for Encoder {
+    means: Array1<f32>,
+    noise: Array1<f32>,
+    hidden: StackWeights,
+    state: GaussianWeights,
+    time: GaussianWeights,
+});
+
+record!(DecoderRecord for Decoder {
+    network: MlpWeights,
+    gates: Array2<f32>,
+    parameters: Array2<f32>,
+    ancestry: AnchorsRecord,
+    states: Array2<f32>,
+});
+
+record!(AnchorsRecord for Ancestry {
+    places: Array2<f32>,
+    parents: Vec<Vec<(u32, f32)>>,
+    times: Vec<f32>,
+});
