@@ -308,8 +308,9 @@ int32_t omikin_abi_version(void);
 const char *omikin_last_error(void);
 
 /**
- * What this library offers on this machine, as the tables "methods" (name), "analyses" (name),
- * "side_files" (name, help) and "devices" (name, description, memory in bytes).
+ * What this library offers on this machine, as the tables "methods", "analyses" and
+ * "dataset_analyses" (name), "side_files" (name, help) and "devices" (name, description, memory in
+ * bytes).
  */
 omikin_status omikin_capabilities(struct omikin_result **result);
 
@@ -330,8 +331,8 @@ void omikin_context_free(struct omikin_context *context);
 omikin_status omikin_context_set_threads(struct omikin_context *context, size_t threads);
 
 /**
- * Sets the bytes that a call may use; 0 follows the memory granted to the process. Work whose
- * estimate is larger is refused at its start with OMIKIN_ERROR_LIMIT.
+ * Sets the bytes that a call may use, its dataset included; 0 sets no limit but the process's own.
+ * Work that needs more than the least of these limits ends with OMIKIN_ERROR_LIMIT.
  */
 omikin_status omikin_context_set_memory(struct omikin_context *context, uint64_t bytes);
 
@@ -516,8 +517,8 @@ omikin_status omikin_dataset_write(const struct omikin_dataset *dataset,
                                    const char *path);
 
 /**
- * Fits the `method` "velocity", "network" or "predict". `result` receives the results on the
- * dataset's own cells. Either output may be NULL, but not both.
+ * Fits the `method` "velocity", "network" or "predict", or "run" for the three joined. `result`
+ * receives the results on the dataset's own cells. Either output may be NULL, but not both.
  */
 omikin_status omikin_dataset_fit(const struct omikin_dataset *dataset,
                                  const struct omikin_context *context,
@@ -527,9 +528,21 @@ omikin_status omikin_dataset_fit(const struct omikin_dataset *dataset,
                                  struct omikin_result **result);
 
 /**
+ * As omikin_dataset_fit() for "network", on the cells in the order that `velocity_model` gives
+ * them. That is a velocity model or a run's, fitted on these cells or on others.
+ */
+omikin_status omikin_dataset_fit_network(const struct omikin_dataset *dataset,
+                                         const struct omikin_context *context,
+                                         const struct omikin_model *velocity_model,
+                                         const struct omikin_options *options,
+                                         struct omikin_model **model,
+                                         struct omikin_result **result);
+
+/**
  * The joined analysis: velocity, the network on its dynamics, and prediction, as far as the
  * dataset allows. The result has their entries under "velocity/", "network/" and "predict/", the
  * tables "genes" (a row a gene) and "steps" (what ran, or why not), and the HTML text "report".
+ * omikin_dataset_fit() with the method "run" gives its model too.
  */
 omikin_status omikin_dataset_run(const struct omikin_dataset *dataset,
                                  const struct omikin_context *context,
@@ -537,13 +550,31 @@ omikin_status omikin_dataset_run(const struct omikin_dataset *dataset,
                                  struct omikin_result **result);
 
 /**
+ * Runs an `analysis` that needs no model: one of the "dataset_analyses" that omikin_capabilities()
+ * lists.
+ */
+omikin_status omikin_dataset_analyse(const struct omikin_dataset *dataset,
+                                     const struct omikin_context *context,
+                                     const char *analysis,
+                                     const struct omikin_options *options,
+                                     struct omikin_result **result);
+
+/**
  * Frees a model. NULL is allowed. Results made from it stay valid.
  */
 void omikin_model_free(struct omikin_model *model);
 
 /**
+ * The model of one `method`, "velocity", "network" or "predict", out of a run's. Nothing is copied.
+ */
+omikin_status omikin_model_part(const struct omikin_model *model,
+                                const char *method,
+                                struct omikin_model **part);
+
+/**
  * Applies a model to any cells. Features are matched by name, in any order, and some may be
- * missing. `options` override the model's own, as for another "scale".
+ * missing. `options` override the model's own, as for another "scale"; one that only a new fit
+ * could heed is refused. A run's model gives entries under "velocity/", "network/" and "predict/".
  */
 omikin_status omikin_model_apply(const struct omikin_model *model,
                                  const struct omikin_context *context,
@@ -554,7 +585,8 @@ omikin_status omikin_model_apply(const struct omikin_model *model,
 /**
  * Runs an `analysis`. A velocity model offers "differential" (between groups), "dynamics" (between
  * groups over time), "perturb", "peaks" and "direction" (scores on the dataset's table
- * "transitions"). A network offers "evaluate" (against the dataset's table "reference").
+ * "transitions"). A network offers "evaluate" (against the dataset's table "reference"). A run's
+ * model offers all the "analyses" that omikin_capabilities() lists.
  */
 omikin_status omikin_model_analyse(const struct omikin_model *model,
                                    const struct omikin_context *context,

@@ -400,6 +400,7 @@ public:
   }
 };
 
+class Model;
 struct Fit;
 struct Simulation;
 
@@ -482,8 +483,17 @@ public:
     detail::check(omikin_dataset_write(get(), context.get(), velocity.get(), detail::c_text(path)));
   }
 
-  /// `method` is "velocity", "network" or "predict".
+  /// `method` is "velocity", "network" or "predict", or "run" for the three joined.
   Fit fit(const std::string &method, const Options &options = {}, const Context &context = {}) const;
+  /// A network on the cells in the order that a velocity model, or a run's, gives them.
+  Fit fit_network(const Model &velocity_model, const Options &options = {},
+                  const Context &context = {}) const;
+  /// An analysis that needs no model.
+  Result analyse(const std::string &analysis, const Options &options = {},
+                 const Context &context = {}) const {
+    return Result(detail::create<omikin_result>(omikin_dataset_analyse, get(), context.get(),
+                                                detail::c_text(analysis), options.get()));
+  }
   Result run(const Options &options = {}, const Context &context = {}) const {
     return Result(
         detail::create<omikin_result>(omikin_dataset_run, get(), context.get(), options.get()));
@@ -516,6 +526,10 @@ public:
                                               handles.size()));
   }
 
+  /// The model of one method, out of a run's.
+  Model part(const std::string &method) const {
+    return Model(detail::create<omikin_model>(omikin_model_part, get(), detail::c_text(method)));
+  }
   Result apply(const Dataset &dataset, const Options &options = {},
                const Context &context = {}) const {
     return Result(detail::create<omikin_result>(omikin_model_apply, get(), context.get(),
@@ -559,6 +573,17 @@ inline Fit Dataset::fit(const std::string &method, const Options &options,
   omikin_result *result = nullptr;
   const omikin_status status = omikin_dataset_fit(get(), context.get(), detail::c_text(method),
                                                   options.get(), &model, &result);
+  Fit fit{Model(model), Result(result)};
+  detail::check(status);
+  return fit;
+}
+
+inline Fit Dataset::fit_network(const Model &velocity_model, const Options &options,
+                                const Context &context) const {
+  omikin_model *model = nullptr;
+  omikin_result *result = nullptr;
+  const omikin_status status = omikin_dataset_fit_network(get(), context.get(), velocity_model.get(),
+                                                          options.get(), &model, &result);
   Fit fit{Model(model), Result(result)};
   detail::check(status);
   return fit;

@@ -5,6 +5,9 @@
 
 #![deny(unsafe_code)]
 
+#[global_allocator]
+static ALLOCATOR: compute::Allocator = compute::Allocator;
+
 #[allow(unsafe_code)]
 pub mod capi;
 

@@ -9,25 +9,40 @@ Model
 outline(model::Model) = only(describe(model)["model"].method)
 
 """
-    model, result = fit(dataset, method; context, options...)
+    model, result = fit(dataset, method; context, velocity_model, options...)
 
-Fits `:velocity`, `:network` or `:predict`. The result is on the dataset's own cells.
+Fits `:velocity`, `:network` or `:predict`, or `:run` for the three joined. The result is on the
+dataset's own cells. A network follows the order of the cells in `velocity_model`, if that is given.
 """
-function fit(dataset::Dataset, method; context::Context = Context(), keywords...)
+function fit(dataset::Dataset, method;
+    context::Context = Context(), velocity_model::Union{Model,Nothing} = nothing, keywords...)
     options, model, result = Options(keywords), Ref(C_NULL), Ref(C_NULL)
-    within(context, [dataset]) do opened
-        @call dataset_fit(dataset::Ptr{Cvoid}, opened::Ptr{Cvoid}, text(method)::Cstring,
-            options::Ptr{Cvoid}, model::Out, result::Out)
+    follows = !isnothing(velocity_model)
+    follows && text(method) != "network" && throw(ArgumentError("only a network takes velocity_model"))
+    within(context, follows ? [dataset, velocity_model] : [dataset]) do opened
+        if follows
+            @call dataset_fit_network(dataset::Ptr{Cvoid}, opened::Ptr{Cvoid},
+                velocity_model::Ptr{Cvoid}, options::Ptr{Cvoid}, model::Out, result::Out)
+        else
+            @call dataset_fit(dataset::Ptr{Cvoid}, opened::Ptr{Cvoid}, text(method)::Cstring,
+                options::Ptr{Cvoid}, model::Out, result::Out)
+        end
         (model = Model(model[]), result = Result(result[]))
     end
 end
 
-"Velocity, the network on its dynamics, and prediction, as far as the dataset allows."
+"Velocity, the network on its dynamics, and prediction, as far as the dataset allows.
+`fit(dataset, :run)` gives the model too."
 function run_all(dataset::Dataset; context::Context = Context(), keywords...)
     options = Options(keywords)
     create(Result, context, dataset) do opened, out
         @call dataset_run(dataset::Ptr{Cvoid}, opened::Ptr{Cvoid}, options::Ptr{Cvoid}, out::Out)
     end
+end
+
+"The model of one method, out of a run's."
+function part(model::Model, method)
+    create(out -> @call(model_part(model::Ptr{Cvoid}, text(method)::Cstring, out::Out)), Model)
 end
 
 "Applies a model to any cells. Features are matched by name."
@@ -43,13 +58,22 @@ end
     analyse(model, dataset, analysis; context, options...)
 
 A velocity model offers `:differential`, `:dynamics`, `:perturb`, `:peaks` and `:direction`; a
-network offers `:evaluate`.
+network offers `:evaluate`; a run's model offers every analysis.
 """
 function analyse(model::Model, dataset::Dataset, analysis; context::Context = Context(), keywords...)
     options = Options(keywords)
     create(Result, context, model, dataset) do opened, out
         @call model_analyse(model::Ptr{Cvoid}, opened::Ptr{Cvoid}, dataset::Ptr{Cvoid},
             text(analysis)::Cstring, options::Ptr{Cvoid}, out::Out)
+    end
+end
+
+"An analysis that needs no model."
+function analyse(dataset::Dataset, analysis; context::Context = Context(), keywords...)
+    options = Options(keywords)
+    create(Result, context, dataset) do opened, out
+        @call dataset_analyse(dataset::Ptr{Cvoid}, opened::Ptr{Cvoid}, text(analysis)::Cstring,
+            options::Ptr{Cvoid}, out::Out)
     end
 end
 

@@ -156,12 +156,24 @@ omikin_dataset_fit <- function(dataset, context, method, options) {
     .Call(C_dataset_fit, dataset, context, method, options)
 }
 
+omikin_dataset_fit_network <- function(dataset, context, velocity_model, options) {
+    .Call(C_dataset_fit_network, dataset, context, velocity_model, options)
+}
+
 omikin_dataset_run <- function(dataset, context, options) {
     .Call(C_dataset_run, dataset, context, options)
 }
 
+omikin_dataset_analyse <- function(dataset, context, analysis, options) {
+    .Call(C_dataset_analyse, dataset, context, analysis, options)
+}
+
 omikin_model_free <- function(model) {
     invisible(.Call(C_model_free, model))
+}
+
+omikin_model_part <- function(model, method) {
+    .Call(C_model_part, model, method)
 }
 
 omikin_model_apply <- function(model, context, dataset, options) {

@@ -54,12 +54,14 @@ chosenGenes <- function(genes, chosen) {
 #'
 #' `inferNetwork()` scores each regulator of each target by Granger causality
 #' along a graph of cells. After [runVelocity()], give
-#' `transition_graph = "transitions"` to follow the fitted dynamics.
+#' `velocity_model` to follow the fitted dynamics.
 #' `evaluateNetwork()` scores a network against known edges.
 #'
 #' @inheritParams runVelocity
 #' @param BPPARAM A `BiocParallelParam` over whose workers, or tasks if it has
 #'   more of those, the targets are spread. The result is that of a single run.
+#' @param velocity_model A velocity model, or an object that holds one, by
+#'   which the cells are ordered.
 #' @param network What `inferNetwork()` returned, or its model.
 #' @param reference Known edges: a data frame with the columns `regulator` and
 #'   `target`, or a path.
@@ -73,8 +75,10 @@ chosenGenes <- function(genes, chosen) {
 #' head(edges)
 #' evaluateNetwork(edges, sce, S4Vectors::metadata(sce)$truth$edges)
 #' @export
-inferNetwork <- function(x, ..., BPPARAM = NULL, context = omikinContext()) {
-    fitFrame("network", "edges", x, list(...), BPPARAM, context)
+inferNetwork <- function(x, ..., velocity_model = NULL, BPPARAM = NULL,
+                         context = omikinContext()) {
+    method <- if (is.null(velocity_model)) "network" else omikinModel(velocity_model)
+    fitFrame(method, "edges", x, list(...), BPPARAM, context)
 }
 
 #' @rdname inferNetwork
@@ -134,7 +138,8 @@ inputOf <- function(x) {
 #'   those of a single run. Graphs, arrows and fates need all cells at once,
 #'   and are left out.
 #' @return As [runVelocity()] or [predictExpression()] gives. For a network, a
-#'   data frame of how well each target is predicted in these cells.
+#'   data frame of how well each target is predicted in these cells. For the
+#'   model of [runOmikin()], a list of the three.
 #' @examples
 #' sce <- simulateMultiome(cell_count = 600, gene_count = 40)
 #' fitted <- runVelocity(sce[, 1:500])
@@ -160,7 +165,8 @@ applyModel <- function(x, model, ..., layers = NULL, BPPARAM = NULL,
     switch(method,
         velocity = storeVelocity(x, data, entries, model, call$input),
         network = asFrame(entries, "transfer", model),
-        predict = asFrame(entries, "metrics", model)
+        predict = asFrame(entries, "metrics", model),
+        run = joinedParts(x, data, entries, model, call$input, "transfer")
     )
 }
 
@@ -171,8 +177,9 @@ applyModel <- function(x, model, ..., layers = NULL, BPPARAM = NULL,
 #'
 #' @inheritParams runVelocity
 #' @return A list of `velocity`, `network` and `predict`, as the single methods
-#'   give them but without their models, or `NULL` for one that could not run;
-#'   the data frames `genes` and `steps`; and `report`, the text of a web page.
+#'   give them, or `NULL` for one that could not run; the data frames `genes`
+#'   and `steps`; `report`, the text of a web page; and `model`, which
+#'   [applyModel()] and every analysis take. The first three hold it too.
 #' @examples
 #' sce <- simulateMultiome(cell_count = 600, gene_count = 40)
 #' all <- runOmikin(sce, hidden_layers = 0, models = "ridge")
@@ -182,19 +189,20 @@ applyModel <- function(x, model, ..., layers = NULL, BPPARAM = NULL,
 runOmikin <- function(x, ..., context = omikinContext()) {
     call <- sortArguments(list(...), inputOf(x))
     data <- gather(x, call)
-    entries <- withDataset(data, call$options, context, function(dataset, handle, given) {
-        readEntries(omikin_dataset_run(dataset, handle, given), handle)
-    })
+    fit <- fitModel("run", data, call$options, context, NULL)
+    joinedParts(x, data, fit$entries, fit$model, call$input, "edges")
+}
+
+# `main` is the table that stands for the network.
+joinedParts <- function(x, data, entries, model, input, main) {
     part <- function(name, finish, ...) {
         own <- family(entries, name)
-        if (length(own)) finish(entries = own, ...)
+        if (length(own)) finish(entries = own, model = model, ...)
     }
     methods <- list(
-        velocity = part("velocity", storeVelocity,
-            x = x, data = data, model = NULL, input = call$input
-        ),
-        network = part("network", asFrame, main = "edges"),
+        velocity = part("velocity", storeVelocity, x = x, data = data, input = input),
+        network = part("network", asFrame, main = main),
         predict = part("predict", asFrame, main = "metrics")
     )
-    c(methods, entries[!grepl("/", names(entries), fixed = TRUE)])
+    c(methods, entries[!grepl("/", names(entries), fixed = TRUE)], list(model = model))
 }

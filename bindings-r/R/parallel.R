@@ -56,8 +56,17 @@ overShards <- function(param, work, data, options, context, ...) {
     })
 }
 
+# `method` is a name, or the velocity model that a network follows.
+fitDataset <- function(dataset, context, method, options) {
+    if (is.character(method)) {
+        omikin_dataset_fit(dataset, context, method, options)
+    } else {
+        omikin_dataset_fit_network(dataset, context, method, options)
+    }
+}
+
 fitShard <- function(dataset, context, options, method) {
-    fit <- omikin_dataset_fit(dataset, context, method, options)
+    fit <- fitDataset(dataset, context, method, options)
     omikin_result_free(fit$result)
     fit$model
 }
@@ -66,7 +75,7 @@ fitShard <- function(dataset, context, options, method) {
 fitModel <- function(method, data, options, context, param, layers = NULL) {
     if (shardCount(param) == 1) {
         return(withDataset(data, options, context, function(dataset, handle, given) {
-            fit <- omikin_dataset_fit(dataset, handle, method, given)
+            fit <- fitDataset(dataset, handle, method, given)
             list(model = fit$model, entries = readEntries(fit$result, handle, layers))
         }))
     }

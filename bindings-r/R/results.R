@@ -107,6 +107,9 @@ omikinModel <- function(x) {
     if (inherits(x, "omikin_model")) {
         return(x)
     }
+    if (is.list(x) && inherits(x[["model"]], "omikin_model")) {
+        return(x[["model"]])
+    }
     recordOf(x)$model %||% fail("'x' holds no model", kind = "data")
 }
 

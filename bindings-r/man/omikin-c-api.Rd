@@ -34,8 +34,11 @@
 \alias{omikin_dataset_inspect}
 \alias{omikin_dataset_write}
 \alias{omikin_dataset_fit}
+\alias{omikin_dataset_fit_network}
 \alias{omikin_dataset_run}
+\alias{omikin_dataset_analyse}
 \alias{omikin_model_free}
+\alias{omikin_model_part}
 \alias{omikin_model_apply}
 \alias{omikin_model_analyse}
 \alias{omikin_model_describe}
@@ -93,8 +96,11 @@ omikin_dataset_contents(dataset)
 omikin_dataset_inspect(dataset, context, options)
 omikin_dataset_write(dataset, context, result, path)
 omikin_dataset_fit(dataset, context, method, options)
+omikin_dataset_fit_network(dataset, context, velocity_model, options)
 omikin_dataset_run(dataset, context, options)
+omikin_dataset_analyse(dataset, context, analysis, options)
 omikin_model_free(model)
+omikin_model_part(model, method)
 omikin_model_apply(model, context, dataset, options)
 omikin_model_analyse(model, context, dataset, analysis, options)
 omikin_model_describe(model, context)
@@ -118,8 +124,8 @@ omikin_result_write(result, name, path)
 \arguments{
 \item{context, threads, bytes, device, options, name, value, items, cells,
 paths, samples, names, source, dataset, modality, table, values,
-kind, path, result, method, model, analysis, shards, index, column,
-prefix}{As in the header; see the section Functions.}
+kind, path, result, method, velocity_model, analysis, model, shards,
+index, column, prefix}{As in the header; see the section Functions.}
 \item{matrix}{A numeric matrix, \code{dgCMatrix} or \code{dgRMatrix}.}
 \item{cells_in_columns}{Whether the R matrix has a column for each cell.}
 \item{as_character}{Whether to read the column as text or as numbers.}
@@ -133,11 +139,11 @@ A failure is an error; see \link{omikin-package}.
 \section{Functions}{\describe{
 \item{\code{omikin_version}}{The library's release, such as "0.1.0". The text is static.}
 \item{\code{omikin_abi_version}}{The OMIKIN_ABI_VERSION that the loaded library was built with.}
-\item{\code{omikin_capabilities}}{What this library offers on this machine, as the tables "methods" (name), "analyses" (name), "side_files" (name, help) and "devices" (name, description, memory in bytes).}
+\item{\code{omikin_capabilities}}{What this library offers on this machine, as the tables "methods", "analyses" and "dataset_analyses" (name), "side_files" (name, help) and "devices" (name, description, memory in bytes).}
 \item{\code{omikin_context_new}}{A context on the CPU, with the cores and memory granted to the process and no callbacks.}
 \item{\code{omikin_context_free}}{Frees a context. NULL is allowed.}
 \item{\code{omikin_context_set_threads}}{Sets how many threads work, up to 1024; 0 follows the cores granted to the process. The count changes no bit of a result.}
-\item{\code{omikin_context_set_memory}}{Sets the bytes that a call may use; 0 follows the memory granted to the process. Work whose estimate is larger is refused at its start with OMIKIN_ERROR_LIMIT.}
+\item{\code{omikin_context_set_memory}}{Sets the bytes that a call may use, its dataset included; 0 sets no limit but the process's own. Work that needs more than the least of these limits ends with OMIKIN_ERROR_LIMIT.}
 \item{\code{omikin_context_set_device}}{Sets the device: "cpu", "cuda", or "cuda:N" for the N-th GPU. One that cannot be used is refused with OMIKIN_ERROR_DEVICE; work never falls back on the CPU.}
 \item{\code{omikin_context_set_callbacks}}{Copies the callbacks into the context; NULL removes them.}
 \item{\code{omikin_options_new}}{Options at their defaults.}
@@ -161,11 +167,14 @@ A failure is an error; see \link{omikin-package}.
 \item{\code{omikin_dataset_contents}}{All that the dataset holds: the tables "cells", "genes" and "peaks", whose first columns are the names; the sparse layers "rna/..." and "atac/..."; "embeddings/...", "graphs/..." and "tables/...".}
 \item{\code{omikin_dataset_inspect}}{Tables that say what the dataset holds, what would be used, and which methods can run on it.}
 \item{\code{omikin_dataset_write}}{Writes an .h5ad or .h5mu file, whole or not at all. \code{result} may be NULL, or a velocity result on this dataset to write with it.}
-\item{\code{omikin_dataset_fit}}{Fits the \code{method} "velocity", "network" or "predict". \code{result} receives the results on the dataset's own cells. Either output may be NULL, but not both.}
-\item{\code{omikin_dataset_run}}{The joined analysis: velocity, the network on its dynamics, and prediction, as far as the dataset allows. The result has their entries under "velocity/", "network/" and "predict/", the tables "genes" (a row a gene) and "steps" (what ran, or why not), and the HTML text "report".}
+\item{\code{omikin_dataset_fit}}{Fits the \code{method} "velocity", "network" or "predict", or "run" for the three joined. \code{result} receives the results on the dataset's own cells. Either output may be NULL, but not both.}
+\item{\code{omikin_dataset_fit_network}}{As omikin_dataset_fit() for "network", on the cells in the order that \code{velocity_model} gives them. That is a velocity model or a run's, fitted on these cells or on others.}
+\item{\code{omikin_dataset_run}}{The joined analysis: velocity, the network on its dynamics, and prediction, as far as the dataset allows. The result has their entries under "velocity/", "network/" and "predict/", the tables "genes" (a row a gene) and "steps" (what ran, or why not), and the HTML text "report". omikin_dataset_fit() with the method "run" gives its model too.}
+\item{\code{omikin_dataset_analyse}}{Runs an \code{analysis} that needs no model: one of the "dataset_analyses" that omikin_capabilities() lists.}
 \item{\code{omikin_model_free}}{Frees a model. NULL is allowed. Results made from it stay valid.}
-\item{\code{omikin_model_apply}}{Applies a model to any cells. Features are matched by name, in any order, and some may be missing. \code{options} override the model's own, as for another "scale".}
-\item{\code{omikin_model_analyse}}{Runs an \code{analysis}. A velocity model offers "differential" (between groups), "dynamics" (between groups over time), "perturb", "peaks" and "direction" (scores on the dataset's table "transitions"). A network offers "evaluate" (against the dataset's table "reference").}
+\item{\code{omikin_model_part}}{The model of one \code{method}, "velocity", "network" or "predict", out of a run's. Nothing is copied.}
+\item{\code{omikin_model_apply}}{Applies a model to any cells. Features are matched by name, in any order, and some may be missing. \code{options} override the model's own, as for another "scale"; one that only a new fit could heed is refused. A run's model gives entries under "velocity/", "network/" and "predict/".}
+\item{\code{omikin_model_analyse}}{Runs an \code{analysis}. A velocity model offers "differential" (between groups), "dynamics" (between groups over time), "perturb", "peaks" and "direction" (scores on the dataset's table "transitions"). A network offers "evaluate" (against the dataset's table "reference"). A run's model offers all the "analyses" that omikin_capabilities() lists.}
 \item{\code{omikin_model_describe}}{What the model itself holds: rates, edges or scores, and the tables "model" (method, version) and "options". This is how the results of merged shards are read.}
 \item{\code{omikin_model_merge}}{Joins all \code{count} shards of one network or prediction (see the options "shard" and "shards"), in any order, into the model that one whole run would give.}
 \item{\code{omikin_model_save}}{Saves a model to a file, whole or not at all. Every later release loads it.}

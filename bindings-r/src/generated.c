@@ -340,6 +340,28 @@ static SEXP r_dataset_fit(SEXP dataset, SEXP context, SEXP method, SEXP options)
   return outputs;
 }
 
+static SEXP r_dataset_fit_network(SEXP dataset, SEXP context, SEXP velocity_model, SEXP options) {
+  begin_call();
+  const omikin_dataset *c_dataset = as_handle(dataset, "dataset", "dataset");
+  const omikin_context *c_context = as_handle(context, "context", "context");
+  const omikin_model *c_velocity_model = as_handle(velocity_model, "model", "velocity_model");
+  const omikin_options *c_options = as_handle(options, "options", "options");
+  omikin_model *c_model = NULL;
+  omikin_result *c_result = NULL;
+  SEXP model = PROTECT(new_handle("model"));
+  SEXP result = PROTECT(new_handle("result"));
+  const omikin_status status = omikin_dataset_fit_network(c_dataset, c_context, c_velocity_model, c_options, &c_model, &c_result);
+  R_SetExternalPtrAddr(model, c_model);
+  R_SetExternalPtrAddr(result, c_result);
+  finish_call(status);
+  const char *labels[] = {"model", "result", ""};
+  SEXP outputs = PROTECT(Rf_mkNamed(VECSXP, labels));
+  SET_VECTOR_ELT(outputs, 0, model);
+  SET_VECTOR_ELT(outputs, 1, result);
+  UNPROTECT(3);
+  return outputs;
+}
+
 static SEXP r_dataset_run(SEXP dataset, SEXP context, SEXP options) {
   begin_call();
   const omikin_dataset *c_dataset = as_handle(dataset, "dataset", "dataset");
@@ -354,10 +376,38 @@ static SEXP r_dataset_run(SEXP dataset, SEXP context, SEXP options) {
   return result;
 }
 
+static SEXP r_dataset_analyse(SEXP dataset, SEXP context, SEXP analysis, SEXP options) {
+  begin_call();
+  const omikin_dataset *c_dataset = as_handle(dataset, "dataset", "dataset");
+  const omikin_context *c_context = as_handle(context, "context", "context");
+  const char *c_analysis = as_text(analysis, "analysis");
+  const omikin_options *c_options = as_handle(options, "options", "options");
+  omikin_result *c_result = NULL;
+  SEXP result = PROTECT(new_handle("result"));
+  const omikin_status status = omikin_dataset_analyse(c_dataset, c_context, c_analysis, c_options, &c_result);
+  R_SetExternalPtrAddr(result, c_result);
+  finish_call(status);
+  UNPROTECT(1);
+  return result;
+}
+
 static SEXP r_model_free(SEXP model) {
   begin_call();
   free_handle(model, "model", "model");
   return R_NilValue;
+}
+
+static SEXP r_model_part(SEXP model, SEXP method) {
+  begin_call();
+  const omikin_model *c_model = as_handle(model, "model", "model");
+  const char *c_method = as_text(method, "method");
+  omikin_model *c_part = NULL;
+  SEXP part = PROTECT(new_handle("model"));
+  const omikin_status status = omikin_model_part(c_model, c_method, &c_part);
+  R_SetExternalPtrAddr(part, c_part);
+  finish_call(status);
+  UNPROTECT(1);
+  return part;
 }
 
 static SEXP r_model_apply(SEXP model, SEXP context, SEXP dataset, SEXP options) {
@@ -587,8 +637,11 @@ static const R_CallMethodDef calls[] = {
   {"dataset_inspect", (DL_FUNC)r_dataset_inspect, 3},
   {"dataset_write", (DL_FUNC)r_dataset_write, 4},
   {"dataset_fit", (DL_FUNC)r_dataset_fit, 4},
+  {"dataset_fit_network", (DL_FUNC)r_dataset_fit_network, 4},
   {"dataset_run", (DL_FUNC)r_dataset_run, 3},
+  {"dataset_analyse", (DL_FUNC)r_dataset_analyse, 4},
   {"model_free", (DL_FUNC)r_model_free, 1},
+  {"model_part", (DL_FUNC)r_model_part, 2},
   {"model_apply", (DL_FUNC)r_model_apply, 4},
   {"model_analyse", (DL_FUNC)r_model_analyse, 5},
   {"model_describe", (DL_FUNC)r_model_describe, 2},
@@ -648,8 +701,11 @@ void attribute_visible R_init_omikin(DllInfo *library) {
   R_RegisterCCallable("omikin", "omikin_dataset_inspect", (DL_FUNC)omikin_dataset_inspect);
   R_RegisterCCallable("omikin", "omikin_dataset_write", (DL_FUNC)omikin_dataset_write);
   R_RegisterCCallable("omikin", "omikin_dataset_fit", (DL_FUNC)omikin_dataset_fit);
+  R_RegisterCCallable("omikin", "omikin_dataset_fit_network", (DL_FUNC)omikin_dataset_fit_network);
   R_RegisterCCallable("omikin", "omikin_dataset_run", (DL_FUNC)omikin_dataset_run);
+  R_RegisterCCallable("omikin", "omikin_dataset_analyse", (DL_FUNC)omikin_dataset_analyse);
   R_RegisterCCallable("omikin", "omikin_model_free", (DL_FUNC)omikin_model_free);
+  R_RegisterCCallable("omikin", "omikin_model_part", (DL_FUNC)omikin_model_part);
   R_RegisterCCallable("omikin", "omikin_model_apply", (DL_FUNC)omikin_model_apply);
   R_RegisterCCallable("omikin", "omikin_model_analyse", (DL_FUNC)omikin_model_analyse);
   R_RegisterCCallable("omikin", "omikin_model_describe", (DL_FUNC)omikin_model_describe);

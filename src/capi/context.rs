@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_void};
 
 use super::boundary::{borrow_mut, c_text, hand_over, output, release, sized, status, text};
 use super::omikin_status;
-use crate::compute::{Context, Job, Level, Observer};
-use crate::data::Result;
+use crate::compute::{Context, Job, Level, Observer, has_process_limit};
+use crate::data::{Dataset, Result};
 
 /// A remark on the work, for the log callback.
 pub const OMIKIN_LOG_INFO: i32 = 0;
@@ -77,6 +77,39 @@ pub(super) unsafe fn run_on<T: Send>(
     }
 }
 
+/// As `run_on`, with the dataset counted against the context's memory.
+pub(super) unsafe fn run_with<T: Send>(
+    context: *const omikin_context,
+    dataset: &Dataset,
+    work: impl FnOnce(&Job) -> Result<T> + Send,
+) -> Result<T> {
+    let matrices = dataset.rna.layers.values().chain(dataset.atac.layers.values());
+    let entries: usize = matrices.chain(dataset.graphs.values()).map(|matrix| matrix.nnz()).sum();
+    let coordinates: usize = dataset.embeddings.values().map(|points| points.len()).sum();
+    let counted = |job: &Job| {
+        job.count_input(8 * entries + 4 * coordinates);
+        work(job)
+    };
+    unsafe { run_on(context, counted) }
+}
+
+/// For a call without a context whose memory grows with its input. Only a job's thread can fail to
+/// allocate and return an error, so where allocations can fail, `work` gets one. It may hold the
+/// caller's pointers, since the caller waits.
+pub(super) fn allocating<T: Send>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    struct Lent<F>(F);
+    // SAFETY: the exports' closures hold only pointers and references, and nothing of a thread's own.
+    unsafe impl<F> Send for Lent<F> {}
+    if !has_process_limit() {
+        return work();
+    }
+    let lent = Lent(work);
+    Context::with_threads(1).run(move |_| {
+        let whole = lent;
+        (whole.0)()
+    })
+}
+
 /// A context on the CPU, with the cores and memory granted to the process and no callbacks.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn omikin_context_new(context: *mut *mut omikin_context) -> omikin_status {
@@ -106,8 +139,8 @@ pub unsafe extern "C" fn omikin_context_set_threads(
     })
 }
 
-/// Sets the bytes that a call may use; 0 follows the memory granted to the process. Work whose
-/// estimate is larger is refused at its start with OMIKIN_ERROR_LIMIT.
+/// Sets the bytes that a call may use, its dataset included; 0 sets no limit but the process's own.
+/// Work that needs more than the least of these limits ends with OMIKIN_ERROR_LIMIT.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn omikin_context_set_memory(
     context: *mut omikin_context,

@@ -4,7 +4,7 @@ use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
 use super::boundary::*;
-use super::context::run_on;
+use super::context::{allocating, run_on, run_with};
 use super::options::options_or_defaults;
 use super::view::{read_column, read_matrix};
 use super::{omikin_context, omikin_matrix, omikin_options, omikin_result, omikin_status};
@@ -45,7 +45,7 @@ pub unsafe extern "C" fn omikin_dataset_new(
     count: usize,
     dataset: *mut *mut omikin_dataset,
 ) -> omikin_status {
-    unsafe { create(dataset, || Dataset::new(texts(cells, count, "cells")?)) }
+    unsafe { create(dataset, || allocating(|| Dataset::new(texts(cells, count, "cells")?))) }
 }
 
 /// Reads one sample from `count` files or folders, joined by barcode: .h5ad, .h5mu, loom, 10x HDF5,
@@ -111,7 +111,7 @@ pub unsafe extern "C" fn omikin_dataset_select_cells(
                     "cell {cell} is repeated"
                 );
             }
-            Ok(source.select_cells(cells))
+            allocating(|| Ok(source.select_cells(cells)))
         })
     }
 }
@@ -151,9 +151,8 @@ pub unsafe extern "C" fn omikin_dataset_set_features(
     count: usize,
 ) -> omikin_status {
     status(|| unsafe {
-        borrow_mut(dataset, "dataset")?
-            .0
-            .set_features(omic(modality)?, texts(names, count, "names")?)
+        let (dataset, omic) = (&mut borrow_mut(dataset, "dataset")?.0, omic(modality)?);
+        dataset.set_features(omic, allocating(|| texts(names, count, "names"))?)
     })
 }
 
@@ -170,7 +169,8 @@ pub unsafe extern "C" fn omikin_dataset_set_layer(
     status(|| unsafe {
         let dataset = &mut borrow_mut(dataset, "dataset")?.0;
         let (omic, name) = (omic(modality)?, text(name, "name")?);
-        let layer = read_matrix(matrix, |shape| dataset.check_layer_shape(omic, name, shape))?;
+        let expect = |shape| dataset.check_layer_shape(omic, name, shape);
+        let layer = allocating(|| read_matrix(matrix, expect))?;
         dataset.set_layer(omic, name, layer)
     })
 }
@@ -184,7 +184,7 @@ pub unsafe extern "C" fn omikin_dataset_set_embedding(
 ) -> omikin_status {
     status(|| unsafe {
         let (dataset, name) = (&mut borrow_mut(dataset, "dataset")?.0, text(name, "name")?);
-        let embedding = read_matrix(matrix, |(cells, dimensions)| {
+        let expect = |(cells, dimensions)| {
             dataset.check_embedding_rows(name, cells)?;
             ensure!(
                 dimensions <= MAX_DIMENSIONS,
@@ -192,8 +192,9 @@ pub unsafe extern "C" fn omikin_dataset_set_embedding(
                 "embedding {name:?} has {dimensions} dimensions; the most is {MAX_DIMENSIONS}"
             );
             Ok(())
-        })?;
-        dataset.set_embedding(name, embedding.to_dense())
+        };
+        let embedding = allocating(|| Ok(read_matrix(matrix, expect)?.to_dense()))?;
+        dataset.set_embedding(name, embedding)
     })
 }
 
@@ -207,7 +208,8 @@ pub unsafe extern "C" fn omikin_dataset_set_graph(
 ) -> omikin_status {
     status(|| unsafe {
         let (dataset, name) = (&mut borrow_mut(dataset, "dataset")?.0, text(name, "name")?);
-        let graph = read_matrix(matrix, |shape| dataset.check_graph_shape(name, shape))?;
+        let graph =
+            allocating(|| read_matrix(matrix, |shape| dataset.check_graph_shape(name, shape)))?;
         dataset.set_graph(name, graph)
     })
 }
@@ -225,7 +227,8 @@ pub unsafe extern "C" fn omikin_dataset_set_column(
 ) -> omikin_status {
     status(|| unsafe {
         let (dataset, name) = (&mut borrow_mut(dataset, "dataset")?.0, text(name, "name")?);
-        let (table, column) = (text(table, "table")?, read_column(value_type, values, count)?);
+        let table = text(table, "table")?;
+        let column = allocating(|| read_column(value_type, values, count))?;
         match table {
             "cells" => dataset.set_cell_column(name, column),
             "genes" => dataset.set_feature_column(Omic::Rna, name, column),
@@ -253,9 +256,10 @@ pub unsafe extern "C" fn omikin_dataset_attach(
     status(|| unsafe {
         let dataset = &mut borrow_mut(dataset, "dataset")?.0;
         let (kind, path) = (text(kind, "kind")?, super::boundary::path(path, "path")?);
-        let mut changed = dataset.clone();
-        run_on(context, |job| io::attach(job, &mut changed, kind, &path))?;
-        *dataset = changed;
+        *dataset = run_with(context, dataset, |job| {
+            let mut changed = dataset.clone();
+            io::attach(job, &mut changed, kind, &path).map(|()| changed)
+        })?;
         Ok(())
     })
 }
@@ -296,7 +300,8 @@ pub unsafe extern "C" fn omikin_dataset_contents(
     dataset: *const omikin_dataset,
     result: *mut *mut omikin_result,
 ) -> omikin_status {
-    unsafe { omikin_result::create(result, || Ok(contents(&borrow(dataset, "dataset")?.0))) }
+    let list = || Ok(contents(&unsafe { borrow(dataset, "dataset") }?.0));
+    unsafe { omikin_result::create(result, || allocating(list)) }
 }
 
 /// Tables that say what the dataset holds, what would be used, and which methods can run on it.
@@ -310,7 +315,7 @@ pub unsafe extern "C" fn omikin_dataset_inspect(
     unsafe {
         omikin_result::create(result, || {
             let (dataset, options) = (&borrow(dataset, "dataset")?.0, options_or_defaults(options));
-            run_on(context, |job| operations::inspect(job, dataset, &options))
+            run_with(context, dataset, |job| operations::inspect(job, dataset, &options))
         })
     }
 }
@@ -328,6 +333,6 @@ pub unsafe extern "C" fn omikin_dataset_write(
         let (dataset, path) =
             (&borrow(dataset, "dataset")?.0, super::boundary::path(path, "path")?);
         let results = result.as_ref().map(|result| result.entries.clone()).unwrap_or_default();
-        run_on(context, |job| io::write_dataset(job, dataset, &results, &path))
+        run_with(context, dataset, |job| io::write_dataset(job, dataset, &results, &path))
     })
 }

@@ -5,7 +5,7 @@ use std::ffi::c_char;
 use super::boundary::{LAST_ERROR, hand_over, output, status};
 use super::omikin_result;
 use crate::data::{Results, Table};
-use crate::operations::{ANALYSES, METHODS};
+use crate::operations::{ANALYSES, DATASET_ANALYSES, METHODS};
 
 /// What a call returns: OMIKIN_OK, or an error whose message omikin_last_error() gives.
 pub type omikin_status = i32;
@@ -52,13 +52,19 @@ pub extern "C" fn omikin_last_error() -> *const c_char {
     LAST_ERROR.with_borrow(|message| message.as_ptr())
 }
 
-/// What this library offers on this machine, as the tables "methods" (name), "analyses" (name),
-/// "side_files" (name, help) and "devices" (name, description, memory in bytes).
+/// What this library offers on this machine, as the tables "methods", "analyses" and
+/// "dataset_analyses" (name), "side_files" (name, help) and "devices" (name, description, memory in
+/// bytes).
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn omikin_capabilities(result: *mut *mut omikin_result) -> omikin_status {
     status(|| {
         let result = unsafe { output(result, "result") }?;
-        let [methods, analyses] = [&METHODS[..], &ANALYSES].map(|scopes| {
+        let offered = [
+            METHODS.to_vec(),
+            ANALYSES.iter().map(|analysis| analysis.scope).collect(),
+            DATASET_ANALYSES.iter().map(|analysis| analysis.scope).collect(),
+        ];
+        let [methods, analyses, dataset_analyses] = offered.map(|scopes| {
             Table::new().with("name", scopes.iter().map(|scope| scope.name()).collect::<Vec<_>>())
         });
         let (kinds, helps): (Vec<&str>, Vec<&str>) = crate::io::SIDE_FILES.iter().copied().unzip();
@@ -66,7 +72,8 @@ pub unsafe extern "C" fn omikin_capabilities(result: *mut *mut omikin_result) ->
             .with("methods", methods)
             .with("analyses", analyses)
             .with("devices", crate::compute::devices())
-            .with("side_files", Table::new().with("name", kinds).with("help", helps));
+            .with("side_files", Table::new().with("name", kinds).with("help", helps))
+            .with("dataset_analyses", dataset_analyses);
         result.write(hand_over(offered.into()));
         Ok(())
     })

@@ -1,11 +1,11 @@
 //! The result handle: listing its entries, and copying them into the caller's memory.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, TryReserveError};
 use std::ffi::{CString, c_char, c_void};
 use std::sync::{Mutex, PoisonError};
 
 use super::boundary::*;
-use super::context::run_on;
+use super::context::{allocating, run_on};
 use super::view::*;
 use super::{omikin_context, omikin_status};
 use crate::data::{Column, Entry, Error, Result, Results};
@@ -48,14 +48,21 @@ impl omikin_result {
         })
     }
 
-    fn lend(&self, text: &str) -> *const c_char {
+    /// The text, kept until the result is freed.
+    fn lend(&self, text: CString) -> Result<*const c_char> {
         let mut texts = self.texts.lock().unwrap_or_else(PoisonError::into_inner);
-        let text = c_text(text);
-        if !texts.contains(&text) {
-            texts.insert(text.clone());
+        if let Some(kept) = texts.get(&text) {
+            return Ok(kept.as_ptr());
         }
-        texts.get(&text).expect("just inserted").as_ptr()
+        texts.try_reserve(1).map_err(out_of_memory)?;
+        let kept = text.as_ptr();
+        texts.insert(text);
+        Ok(kept)
     }
+}
+
+fn out_of_memory(_: TryReserveError) -> Error {
+    Error::Limit("there is no memory for the result's texts".into())
 }
 
 fn check_count(count: usize, wanted: usize, name: &str) -> Result<()> {
@@ -93,7 +100,7 @@ pub unsafe extern "C" fn omikin_result_name(
         let Some((found, _)) = result.entries.iter().nth(index) else {
             bail!(Argument, "the result has no entry at index {index}");
         };
-        name.write(result.lend(found));
+        name.write(result.lend(c_text(found))?);
         Ok(())
     })
 }
@@ -142,7 +149,8 @@ pub unsafe extern "C" fn omikin_result_column(
         let Some((name, values)) = result.entries.table(table)?.iter().nth(index) else {
             bail!(Argument, "table {table:?} has no column at index {index}");
         };
-        offer(column, || result.lend(name));
+        let name = result.lend(c_text(name))?;
+        offer(column, || name);
         offer(value_type, || match values {
             Column::Number(_) => OMIKIN_F64,
             Column::Integer(_) => OMIKIN_I64,
@@ -173,9 +181,18 @@ pub unsafe extern "C" fn omikin_result_read_column(
         match (value_type, column) {
             (OMIKIN_TEXT, _) => {
                 let places = outputs(values.cast(), count, "values")?;
-                fill(places, column.texts().iter().map(|text| result.lend(text)));
+                let texts: Vec<CString> =
+                    allocating(|| Ok(column.texts().iter().map(|text| c_text(text)).collect()))?;
+                let mut lent = Vec::new();
+                lent.try_reserve_exact(count).map_err(out_of_memory)?;
+                for text in texts {
+                    lent.push(result.lend(text)?);
+                }
+                fill(places, lent);
             }
-            (OMIKIN_F64, _) => fill(outputs(values.cast(), count, "values")?, table.numbers(name)?),
+            (OMIKIN_F64, _) => {
+                fill(outputs(values.cast(), count, "values")?, allocating(|| table.numbers(name))?)
+            }
             (OMIKIN_I64, Column::Integer(own)) => {
                 fill(outputs(values.cast(), count, "values")?, own.iter().copied());
             }
@@ -242,7 +259,7 @@ pub unsafe extern "C" fn omikin_result_read_sparse(
         let matrix = &**borrow(result, "result")?.entries.sparse(name)?;
         let matrix = match format {
             OMIKIN_CSR => matrix,
-            OMIKIN_CSC => &matrix.transpose(),
+            OMIKIN_CSC => &allocating(|| Ok(matrix.transpose()))?,
             _ => bail!(Argument, "format is {format}, not OMIKIN_CSR or OMIKIN_CSC"),
         };
         ensure!(matches!(index_base, 0 | 1), Argument, "index_base is {index_base}, not 0 or 1");
@@ -268,7 +285,8 @@ pub unsafe extern "C" fn omikin_result_read_text(
 ) -> omikin_status {
     status(|| unsafe {
         let (result, name) = (borrow(result, "result")?, super::boundary::text(name, "name")?);
-        output(text, "text")?.write(result.lend(result.entries.text(name)?));
+        let text = output(text, "text")?;
+        text.write(result.lend(allocating(|| result.entries.text(name).map(c_text))?)?);
         Ok(())
     })
 }
@@ -297,6 +315,6 @@ pub unsafe extern "C" fn omikin_result_write(
 ) -> omikin_status {
     status(|| unsafe {
         let (entries, name) = (&borrow(result, "result")?.entries, text(name, "name")?);
-        io::entry::write(entries, name, &super::boundary::path(path, "path")?)
+        allocating(|| io::entry::write(entries, name, &super::boundary::path(path, "path")?))
     })
 }

@@ -2,19 +2,21 @@
 //! no global pool and a forked child works. Meanwhile the calling thread, and no other, runs the
 //! host's callbacks.
 
-use std::cell::Cell;
-use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::sync::{Arc, Once};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
-use super::{Backend, Cpu, Cuda, memory};
+use super::job::Event;
+use super::memory::{Grant, Shortage};
+use super::workers::{self, Workers};
+use super::{Backend, Cpu, Cuda, Job, Level, guard};
+use crate::bail;
 use crate::data::{Error, Result};
-use crate::{bail, ensure};
 
-const CANCEL_POLL: Duration = Duration::from_millis(50);
-const WORKER_STACK: usize = 16 << 20;
+const POLL: Duration = Duration::from_millis(50);
+/// Under a limit on address space, the threads themselves get at most this share of it.
+const THREADS_SHARE: f64 = 0.25;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Device {
@@ -47,12 +49,6 @@ impl Device {
     }
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Level {
-    Info,
-    Warning,
-}
-
 /// The host's callbacks.
 pub trait Observer {
     fn progress(&mut self, _stage: &str, _done: usize, _total: usize) {}
@@ -72,61 +68,6 @@ pub struct Context {
     pub device: Device,
     /// In bytes; 0 follows the memory granted to the process.
     pub memory: u64,
-}
-
-enum Event {
-    Progress(String, usize, usize),
-    Log(Level, String),
-    Finished,
-}
-
-/// What running work holds of its context. Rayon calls made inside a job use its threads.
-pub struct Job {
-    backend: Arc<dyn Backend>,
-    memory: u64,
-    cancelled: Arc<AtomicBool>,
-    events: Sender<Event>,
-}
-
-impl Job {
-    pub fn backend(&self) -> &dyn Backend {
-        &*self.backend
-    }
-
-    /// Long loops call this at least a few times a second.
-    pub fn check(&self) -> Result<()> {
-        if self.cancelled.load(Ordering::Relaxed) { Err(Error::Cancelled) } else { Ok(()) }
-    }
-
-    /// Reports progress, and checks for cancellation.
-    pub fn progress(&self, stage: &str, done: usize, total: usize) -> Result<()> {
-        self.send(Event::Progress(stage.to_owned(), done, total));
-        self.check()
-    }
-
-    pub fn info(&self, message: impl Into<String>) {
-        self.send(Event::Log(Level::Info, message.into()));
-    }
-
-    pub fn warn(&self, message: impl Into<String>) {
-        self.send(Event::Log(Level::Warning, message.into()));
-    }
-
-    /// Refuses work whose estimated peak, in bytes, cannot fit.
-    pub fn require_memory(&self, bytes: f64, what: &str) -> Result<()> {
-        let (needed, granted) = (bytes / 1e9, self.memory as f64 / 1e9);
-        ensure!(
-            needed <= granted,
-            Limit,
-            "{what} needs about {needed:.2} GB of memory, but only {granted:.2} GB is granted"
-        );
-        Ok(())
-    }
-
-    fn send(&self, event: Event) {
-        // The receiver outlives the job, so sending cannot fail.
-        let _ = self.events.send(event);
-    }
 }
 
 impl Context {
@@ -177,96 +118,59 @@ impl Context {
         observer: &mut dyn Observer,
         work: Work<'_>,
     ) -> Result<()> {
+        let grant = Grant::new(self.memory);
+        let mappings = grant.tightest_on_mappings();
+        mappings.require(2.0 * workers::STACK as f64, "starting a thread")?;
+        let affordable = (THREADS_SHARE * mappings.room() / workers::ADDRESS_SPACE as f64) as usize;
+        let threads = self.thread_count().min(affordable).max(1);
+        let shortage = Arc::new(Shortage::new(mappings.room()));
         let (events, inbox) = mpsc::channel();
-        let memory = if self.memory == 0 { memory::granted() } else { self.memory };
-        let job = Job { backend, memory, cancelled: Arc::default(), events };
-        let mut outcome = Ok(());
-        let listen = |pool: &rayon::ThreadPool| {
-            pool.in_place_scope(|scope| {
-                scope.spawn(|_| {
-                    outcome = guard(|| work(&job));
-                    job.send(Event::Finished);
-                });
-                relay(&inbox, observer, &job.cancelled);
-            });
-        };
-        let threads = self.thread_count();
-        let mut workers = Vec::new();
-        let spawn = |thread| {
-            let builder = std::thread::Builder::new().stack_size(WORKER_STACK);
-            builder.spawn(move || work_quietly(thread)).map(|worker| workers.push(worker))
-        };
-        let pool =
-            rayon::ThreadPoolBuilder::new().num_threads(threads).spawn_handler(spawn).build();
-        let listened = pool.map(|pool| listen(&pool));
-        // Unlike the end of a scope, a join also waits for the thread's destructors.
-        workers.into_iter().for_each(|worker| drop(worker.join()));
-        listened
-            .map_err(|cause| Error::Limit(format!("cannot start {threads} threads: {cause}")))?;
-        outcome
+        let job = Job { backend, grant, shortage, stopped: false.into(), events };
+        if threads < self.thread_count() {
+            job.info(format!("the process's limit on memory leaves room for {threads} thread(s)"));
+        }
+        let workers = Workers::start(threads, &job.shortage)?;
+        // SAFETY: the workers are dropped before the job, even by a panic, or else halted.
+        unsafe { workers.spawn(Box::new(|| job.send(Event::Finished(guard(|| work(&job)))))) };
+        let shortage = Arc::clone(&job.shortage);
+        shortage.watch(false, || match relay(&job, &inbox, observer) {
+            Some(outcome) => outcome,
+            None => {
+                workers.halt();
+                // A halted thread may hold the device's lock, which dropping it would wait for.
+                std::mem::forget(Arc::clone(&job.backend));
+                Err(shortage.error())
+            }
+        })
     }
 }
 
 type Work<'a> = Box<dyn FnOnce(&Job) -> Result<()> + Send + 'a>;
 
-/// Passes events to the host until the job ends, asking it now and then whether to cancel.
-fn relay(inbox: &mpsc::Receiver<Event>, observer: &mut dyn Observer, cancelled: &AtomicBool) {
-    let mut next_poll = Instant::now();
-    loop {
-        if Instant::now() >= next_poll {
-            if !cancelled.load(Ordering::Relaxed) && observer.cancelled() {
-                cancelled.store(true, Ordering::Relaxed);
-            }
-            next_poll = Instant::now() + CANCEL_POLL;
+/// Passes events to the host until the job ends, and stops the job if the host cancels it or it
+/// outgrows its memory. None if the job will never end.
+fn relay(job: &Job, inbox: &Receiver<Event>, observer: &mut dyn Observer) -> Option<Result<()>> {
+    let (mut next_poll, mut stopped_by) = (Instant::now(), None);
+    while !job.shortage.is_hopeless() {
+        if stopped_by.is_none() && Instant::now() >= next_poll {
+            let resident = job.grant.tightest_on_residence();
+            stopped_by = observer.cancelled().then_some(Error::Cancelled);
+            stopped_by = stopped_by.or_else(|| (resident.room() < 0.0).then(|| resident.overrun()));
+            job.stopped.store(stopped_by.is_some(), Ordering::Relaxed);
+            next_poll = Instant::now() + POLL;
         }
-        match inbox.recv_timeout(CANCEL_POLL) {
+        match inbox.recv_timeout(POLL) {
             Ok(Event::Progress(stage, done, total)) => observer.progress(&stage, done, total),
             Ok(Event::Log(level, message)) => observer.log(level, &message),
-            Ok(Event::Finished) | Err(RecvTimeoutError::Disconnected) => return,
-            Err(RecvTimeoutError::Timeout) => {}
+            Ok(Event::Finished(Err(Error::Cancelled))) if job.shortage.has_occurred() => {
+                return Some(Err(job.shortage.error()));
+            }
+            Ok(Event::Finished(Err(Error::Cancelled))) => {
+                return Some(Err(stopped_by.unwrap_or(Error::Cancelled)));
+            }
+            Ok(Event::Finished(outcome)) => return Some(outcome),
+            Err(_) => {}
         }
     }
-}
-
-fn work_quietly(thread: rayon::ThreadBuilder) {
-    QUIET.set(true);
-    flush_denormals();
-    thread.run();
-}
-
-/// Decaying exponentials make denormals, which are many times slower. Only our own threads change
-/// mode, never the host's.
-fn flush_denormals() {
-    #[cfg(target_arch = "x86_64")]
-    {
-        const DEFAULT_WITH_FLUSH_AND_ZERO: u32 = 0x1F80 | 0x8000 | 0x0040;
-        // SAFETY: loads a valid MXCSR value with every exception masked.
-        unsafe { std::arch::asm!("ldmxcsr [{}]", in(reg) &DEFAULT_WITH_FLUSH_AND_ZERO) };
-    }
-}
-
-thread_local! {
-    /// Whether a panic on this thread will be returned as an error, and so must not print.
-    static QUIET: Cell<bool> = const { Cell::new(false) };
-}
-
-/// Turns a panic into an error, without printing.
-pub fn guard<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| {
-            if !QUIET.get() || std::env::var_os("OMIKIN_BACKTRACE").is_some() {
-                previous(info);
-            }
-        }));
-    });
-    let was_quiet = QUIET.replace(true);
-    let outcome = panic::catch_unwind(AssertUnwindSafe(work));
-    QUIET.set(was_quiet);
-    outcome.unwrap_or_else(|payload| {
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| payload.downcast_ref::<&str>().copied());
-        Err(Error::Internal(text.unwrap_or("a panic").to_owned()))
-    })
+    None
 }

@@ -4,7 +4,7 @@ use multiversion::multiversion;
 use ndarray::{Array2, ArrayView2};
 use rayon::prelude::*;
 
-use super::pages::prefetch;
+use super::prefetch::prefetch;
 use crate::data::Csr;
 
 /// A narrow product sums this many columns at a time, in registers.

@@ -3,7 +3,7 @@
 
 use multiversion::multiversion;
 
-use super::pages::prefetch;
+use super::prefetch::prefetch;
 
 /// A feature's codes are below this.
 pub const BINS: usize = 64;

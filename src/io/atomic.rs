@@ -1,6 +1,6 @@
 //! Outputs appear whole or not at all, and an earlier output survives a failed write.
 
-use std::fs::File;
+use std::fs::{File, Permissions};
 use std::io::{BufWriter, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -12,18 +12,24 @@ pub fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// The permissions of the file that an output will replace, if there is one. An output never takes
+/// the place of a device or a folder.
+pub fn permissions_to_keep(path: &Path) -> Result<Option<Permissions>> {
+    match path.metadata() {
+        Ok(earlier) if earlier.is_file() => Ok(Some(earlier.permissions())),
+        Ok(_) => Err(Error::io("write", path, "it is not a regular file")),
+        Err(_) => Ok(None),
+    }
+}
+
 /// Lets `fill` write a temporary file beside `path`, which then takes its place.
 pub fn replace(path: &Path, fill: impl FnOnce(&File, &Path) -> Result<()>) -> Result<()> {
     let failed = |cause: std::io::Error| Error::io("write", path, cause.kind());
-    // Write through a link, and never put a file in the place of a device or a folder.
+    // Write through a link.
     let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    let earlier = target.metadata().ok();
-    if earlier.as_ref().is_some_and(|earlier| !earlier.is_file()) {
-        return Err(Error::io("write", path, "it is not a regular file"));
-    }
     let temporary = tempfile::Builder::new()
         .prefix(".omikin-")
-        .permissions(earlier.map_or(PermissionsExt::from_mode(0o666), |file| file.permissions()))
+        .permissions(permissions_to_keep(path)?.unwrap_or(Permissions::from_mode(0o666)))
         .tempfile_in(folder_of(&target))
         .map_err(failed)?;
     fill(temporary.as_file(), temporary.path())?;

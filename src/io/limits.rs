@@ -47,8 +47,13 @@ impl<'a> Budget<'a> {
 
     /// Charges for values that stay in memory.
     pub fn hold(&self, count: usize, size: usize) -> Result<()> {
-        let held = self.charge(&self.held, count.saturating_mul(size), MAX_GROWTH)?;
-        self.job.require_memory(held as f64, &format!("reading {}", self.path.display()))
+        let bytes = count.saturating_mul(size);
+        let held = self.charge(&self.held, bytes, MAX_GROWTH)?;
+        // Measuring what is in use takes a system call, so it is done once a megabyte.
+        if held >> 20 == held.saturating_sub(bytes as u64) >> 20 {
+            return Ok(());
+        }
+        self.job.require_memory(bytes as f64, &format!("reading {}", self.path.display()))
     }
 
     fn charge(&self, account: &AtomicU64, bytes: usize, ratio: u64) -> Result<u64> {

@@ -3,9 +3,14 @@
 
 mod genes;
 mod mechanism;
+mod model;
 mod regulation;
 mod states;
 mod steps;
+
+use std::sync::Arc;
+
+pub use model::{Model, Record};
 
 use crate::cells::{Cells, Order};
 use crate::compute::Job;
@@ -18,20 +23,25 @@ use crate::{ensure, network, predict, report, velocity};
 use states::States;
 use steps::Steps;
 
+/// The options that `run` takes.
+pub const SCOPES: [Scope; 4] = [Scope::Run, Scope::Velocity, Scope::Network, Scope::Predict];
+
 /// The entries of the three methods under `velocity/`, `network/` and `predict/`; the tables
 /// `summary`, `steps` and `genes`; and the text `report`.
-pub fn run(job: &Job, dataset: &Dataset, options: &Options) -> Result<Results> {
+pub fn run(job: &Job, dataset: &Dataset, options: &Options) -> Result<(Arc<Model>, Results)> {
     check_names(dataset, options)?;
     let (mut results, mut steps) = (Results::new(), Steps::default());
     let states = fit_velocity(job, dataset, options, &mut steps)?;
     if let Some(states) = &states {
         results.nest("velocity/", &states.results);
     }
-    if let Some(network) = fit_network(job, dataset, states.as_ref(), options, &mut steps)? {
-        results.nest("network/", &network);
+    let network = fit_network(job, dataset, states.as_ref(), options, &mut steps)?;
+    if let Some((_, network)) = &network {
+        results.nest("network/", network);
     }
-    if let Some(prediction) = fit_prediction(job, dataset, options, &mut steps)? {
-        results.nest("predict/", &prediction);
+    let prediction = fit_prediction(job, dataset, options, &mut steps)?;
+    if let Some((_, prediction)) = &prediction {
+        results.nest("predict/", prediction);
     }
     let genes = genes::table(job, dataset, &results)?;
     let mut results = results
@@ -40,7 +50,28 @@ pub fn run(job: &Job, dataset: &Dataset, options: &Options) -> Result<Results> {
         .with("genes", genes);
     report::add_layout(job, dataset, &mut results, options)?;
     let page = report::html(job, dataset, &results, options)?;
-    Ok(results.with("report", page))
+    let resolve = |all: Options, &scope| all.overridden_by(&options.resolved(scope));
+    let model = Model {
+        options: SCOPES.iter().fold(Options::new(), resolve).with("checkpoint", "")?,
+        velocity: states.map(|states| states.model),
+        network: network.map(|fit| fit.0),
+        predict: prediction.map(|fit| fit.0),
+    };
+    Ok((Arc::new(model), results.with("report", page)))
+}
+
+/// A network on the cells in the order that a velocity model gives them.
+pub fn network_on(
+    job: &Job,
+    model: &Arc<velocity::Model>,
+    dataset: &Dataset,
+    options: &Options,
+) -> Result<(Arc<network::Model>, Results)> {
+    let own = model.options.clone().with("scale", options.choice("scale"))?;
+    let fit = velocity::Fit::of_model(job, model, dataset, &own)?;
+    let study = network::Study::new(job, dataset, fit.cells(), &fit.order(job)?, options)?;
+    let model = study.fit(job)?;
+    study.results(job, &model).map(|results| (Arc::new(model), results))
 }
 
 /// Finds a later step's misspelt names before the velocity fit, not after it.
@@ -84,23 +115,23 @@ fn fit_network(
     states: Option<&States>,
     options: &Options,
     steps: &mut Steps,
-) -> Result<Option<Results>> {
+) -> Result<Option<(Arc<network::Model>, Results)>> {
     let given = |name| options.text(name).is_some();
     let own_order = ["pseudotime", "transition_graph", "velocity_layer"].into_iter().any(given);
     let results = match states {
         Some(states) => {
             let follow = !own_order && options.choice("graph") != "pseudotime";
-            let results = regulation::infer(job, dataset, states, follow, options)?;
+            let (model, results) = regulation::infer(job, dataset, states, follow, options)?;
             steps.ran(
                 "network",
                 if follow { "on the velocity model's transitions" } else { "on the given order" },
             );
-            Some(results)
+            Some((Arc::new(model), results))
         }
         None if own_order || given("root") || dataset.root.is_some() => {
-            let (_, results) = network::fit(job, dataset, options)?;
+            let fit = network::fit(job, dataset, options)?;
             steps.ran("network", "without a velocity model");
-            Some(results)
+            Some(fit)
         }
         None => {
             let reason = "nothing orders the cells: give unspliced counts, `pseudotime` or `root`";
@@ -122,7 +153,7 @@ fn fit_prediction(
     dataset: &Dataset,
     options: &Options,
     steps: &mut Steps,
-) -> Result<Option<Results>> {
+) -> Result<Option<(Arc<predict::Model>, Results)>> {
     let mut own = options.resolved(Scope::Predict);
     let note = match (dataset.has_atac(), can_link(dataset)) {
         (true, true) => "",
@@ -133,9 +164,9 @@ fn fit_prediction(
         own.set("feature_sets", "rna")?;
     }
     match predict::fit(job, dataset, &own) {
-        Ok((_, results)) => {
+        Ok(fit) => {
             steps.ran("predict", note);
-            Ok(Some(results))
+            Ok(Some(fit))
         }
         Err(Error::Data(reason)) if steps.any_ran() => {
             steps.left_out(job, "predict", reason);

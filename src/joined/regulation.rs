@@ -31,7 +31,7 @@ pub fn infer(
     states: &States,
     follow: bool,
     options: &Options,
-) -> Result<Results> {
+) -> Result<(crate::network::Model, Results)> {
     let (dataset, cells) = (input, states.fit.cells());
     let order = match follow {
         true => states.fit.order(job)?,
@@ -50,7 +50,7 @@ pub fn infer(
     mechanism::combine(&mut model, &routes);
     let results = study.results(job, &model)?;
     let edges = mechanism::label(results.table("edges")?, &model, &routes)?;
-    Ok(results.with("edges", edges))
+    Ok((model, results.with("edges", edges)))
 }
 
 /// Chromatin, and unspliced RNA for each unit of it, from the regulators' counts.

@@ -9,7 +9,7 @@ use super::{Fitted, Model};
 use crate::data::{Error, Result};
 use crate::io::atomic;
 use crate::io::model_file::{self, Saved};
-use crate::{network, predict, velocity};
+use crate::{joined, network, predict, velocity};
 
 #[derive(Serialize, Deserialize)]
 struct File<T> {
@@ -23,6 +23,7 @@ enum Record {
     Velocity(Box<<velocity::Model as Saved>::Record>),
     Network(Box<<network::Model as Saved>::Record>),
     Predict(Box<<predict::Model as Saved>::Record>),
+    Run(Box<joined::Record>),
 }
 
 #[derive(Deserialize)]
@@ -39,6 +40,7 @@ impl Record {
             Fitted::Velocity(model) => Self::Velocity(model.to_record()?.into()),
             Fitted::Network(model) => Self::Network(model.to_record()?.into()),
             Fitted::Predict(model) => Self::Predict(model.to_record()?.into()),
+            Fitted::Run(model) => Self::Run(model.to_record()?.into()),
         })
     }
 
@@ -47,6 +49,7 @@ impl Record {
             Self::Velocity(record) => Fitted::Velocity(Arc::new(Saved::from_record(*record)?)),
             Self::Network(record) => Fitted::Network(Arc::new(Saved::from_record(*record)?)),
             Self::Predict(record) => Fitted::Predict(Arc::new(Saved::from_record(*record)?)),
+            Self::Run(record) => Fitted::Run(Arc::new(joined::Model::from_record(*record)?)),
         })
     }
 }

@@ -34,7 +34,7 @@ static void library_and_context(void) {
     WRONG(omikin_context_set_callbacks(context, &callbacks), "struct_size");
     OK(omikin_context_set_callbacks(context, NULL));
     OK(omikin_context_set_memory(context, 1000));
-    FAILS(omikin_dataset_simulate(context, NULL, &no_dataset, &no_result), OMIKIN_ERROR_LIMIT, "GB");
+    FAILS(omikin_dataset_simulate(context, NULL, &no_dataset, &no_result), OMIKIN_ERROR_LIMIT, "needs about");
     omikin_context_free(context);
 }
 
@@ -172,6 +172,12 @@ static void models(const omikin_model *model, const omikin_dataset *dataset) {
     WRONG(omikin_model_apply(model, NULL, NULL, NULL, &no_result), "dataset is NULL");
     WRONG(omikin_model_analyse(model, NULL, dataset, NULL, NULL, &no_result), "analysis is NULL");
     WRONG(omikin_model_analyse(model, NULL, dataset, "perturb", NULL, &no_result), "network model");
+    WRONG(omikin_model_part(NULL, "network", &no_model), "model is NULL");
+    WRONG(omikin_model_part(model, "velocity", &no_model), "network model");
+    WRONG(omikin_dataset_fit_network(dataset, NULL, NULL, NULL, &no_model, NULL), "velocity_model is NULL");
+    WRONG(omikin_dataset_fit_network(dataset, NULL, model, NULL, &no_model, NULL), "network model");
+    WRONG(omikin_dataset_analyse(NULL, NULL, "links", NULL, &no_result), "dataset is NULL");
+    WRONG(omikin_dataset_analyse(dataset, NULL, "perturb", NULL, &no_result), "no analysis");
     WRONG(omikin_model_describe(NULL, NULL, &no_result), "model is NULL");
     WRONG(omikin_model_merge(NULL, NULL, 0, &no_model), "no shards");
     WRONG(omikin_model_merge(NULL, shards, 2, &no_model), "shards[1] is NULL");

@@ -17,7 +17,7 @@ const FEW_PREDICTIONS: &str = "models=ridge variable_targets=6 random_targets=0"
 const QUICK: &str = "velocity_steps=60 hidden_layers=0 subsamples=2";
 
 fn analyse(dataset: &Dataset, settings: &str) -> Results {
-    run(|job| joined::run(job, dataset, &options(&format!("{FEW_PREDICTIONS} {settings}"))))
+    run(|job| joined::run(job, dataset, &options(&format!("{FEW_PREDICTIONS} {settings}")))).1
 }
 
 static PLANTED: LazyLock<(Simulation, Results)> = LazyLock::new(|| {
@@ -148,7 +148,7 @@ fn samples_without_chromatin_work_and_threads_change_no_bit() {
         (small("sample_count=2 rna_only_samples=1"), format!("{QUICK} batch=sample"));
     let results = analyse(&dataset, &settings);
     let all = options(&format!("{FEW_PREDICTIONS} {settings}"));
-    let alone = Context::with_threads(1).run(|job| joined::run(job, &dataset, &all)).unwrap();
+    let alone = Context::with_threads(1).run(|job| joined::run(job, &dataset, &all)).unwrap().1;
     assert_same_bits(&results, &alone);
     assert!(
         results

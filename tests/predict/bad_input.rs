@@ -65,7 +65,7 @@ fn unusable_inputs_are_refused_with_examples_or_counts() {
     assert_eq!(fit(&unplaced, "feature_sets=rna").1.table("metrics").unwrap().nrows(), 9);
     let (dataset, tight) = (small(), Context { memory: 1 << 20, ..Context::with_threads(1) });
     let outcome = tight.run(|job| predict::fit(job, &dataset, &options("")));
-    assert!(matches!(outcome, Err(Error::Limit(message)) if message.contains("GB")));
+    assert!(matches!(outcome, Err(Error::Limit(message)) if message.contains("needs about")));
 }
 
 #[test]

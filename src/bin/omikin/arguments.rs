@@ -7,23 +7,9 @@ use omikin::compute::Context;
 use omikin::data::options::{self, Kind, Scope, Spec};
 use omikin::data::{Options, Result};
 use omikin::io::{self, SIDE_FILES};
-use omikin::operations::{METHODS, RUN_SCOPES, VERSION};
+use omikin::operations::{ANALYSES, DATASET_ANALYSES, METHODS, RUN_SCOPES, VERSION};
 
-/// The network's further outputs: the flag, the entry of the result, and the help.
-pub const NETWORK_EXPORTS: [(&str, &str, &str); 3] = [
-    ("save_speeds", "regulators", "Also write a table of the regulators and their speeds"),
-    ("scenic", "scenic", "Also write the edges as SCENIC takes them"),
-    ("graphml", "graphml", "Also write the best edges as GraphML"),
-];
-
-const ANALYSES: [(Scope, &str); 6] = [
-    (Scope::Differential, "Test a velocity model's quantities between two groups of cells"),
-    (Scope::Dynamics, "Test the difference between two groups of cells over latent time"),
-    (Scope::Perturb, "Knock genes out in a velocity model, and follow velocity and fate"),
-    (Scope::Peaks, "Relate each linked peak to its gene's chromatin and transcription rates"),
-    (Scope::Direction, "Score a velocity model against known cell-type transitions"),
-    (Scope::Evaluate, "Score a network model against a reference network"),
-];
+use crate::layout::entry_files;
 
 fn flag(id: &'static str, help: &'static str) -> Arg {
     Arg::new(id).long(id.replace('_', "-")).help(help.trim_end_matches('.'))
@@ -67,8 +53,7 @@ fn operation(
     about: &'static str,
     scopes: &[Scope],
 ) -> Command {
-    let side_files = SIDE_FILES.iter().map(|(kind, help)| file(kind, help).help_heading("Input"));
-    Command::new(name).about(about).args(side_files).args(options::of(scopes).map(option))
+    Command::new(name).about(about).args(options::of(scopes).map(option))
 }
 
 fn reading(name: impl Into<clap::builder::Str>, about: &'static str, scopes: &[Scope]) -> Command {
@@ -83,39 +68,51 @@ fn reading(name: impl Into<clap::builder::Str>, about: &'static str, scopes: &[S
         .action(ArgAction::Append)
         .conflicts_with("input")
         .help_heading("Input");
-    operation(name, about, scopes).arg(inputs).arg(samples)
+    let side_files = SIDE_FILES.iter().map(|(kind, help)| file(kind, help).help_heading("Input"));
+    operation(name, about, scopes).arg(inputs).arg(samples).args(side_files)
 }
 
 fn save_model() -> Arg {
     file("save_model", "Also save the fitted model")
 }
 
-fn network_exports() -> [Arg; 3] {
-    NETWORK_EXPORTS.map(|(id, _, help)| file(id, help))
+/// The flags, other than `-o`, that each write one entry.
+fn exports(operation: Scope) -> impl Iterator<Item = Arg> {
+    entry_files(operation).filter(|own| own.flag != "output").map(|own| file(own.flag, own.help))
+}
+
+/// `-o` and the exports of an operation that writes tables.
+fn tables(operation: Scope) -> impl Iterator<Item = Arg> {
+    let main = match entry_files(operation).find(|own| own.flag == "output") {
+        Some(own) => output("OUT.tsv", own.help),
+        None => output("DIR", "The folder for the tables"),
+    };
+    exports(operation).chain([main])
 }
 
 fn methods() -> [Command; 4] {
-    let velocity_model = file("velocity_model", "Take the cell graph from a saved velocity model");
+    let velocity_model =
+        file("velocity_model", "Order the cells by a saved velocity model, or a run's");
     [
         reading("velocity", "Where cells are heading (MultiVeloVAE)", &[Scope::Velocity])
             .args([output("OUT.h5ad", "The input with velocities and latent time"), save_model()]),
         reading("network", "Which genes drive which (Velorama)", &[Scope::Network])
-            .args([output("EDGES.tsv", "A row for each tested pair, best first"), save_model()])
-            .args(network_exports())
+            .args(tables(Scope::Network).chain([save_model()]))
             .arg(velocity_model.conflicts_with("graph")),
         reading(
             "predict",
             "Whether RNA or chromatin explains a gene (scMultiPreDICT)",
             &[Scope::Predict],
         )
-        .args([output("DIR", "The folder for the tables"), save_model()]),
+        .args(tables(Scope::Predict).chain([save_model()])),
         reading("run", "All three methods, joined, with a report", &RUN_SCOPES)
             .arg(output("DIR", "The folder for the results")),
     ]
 }
 
 fn model_commands() -> impl Iterator<Item = Command> {
-    let model = || file("model", "A model saved with --save-model").required(true);
+    let model =
+        || file("model", "A model from --save-model, or a run's model.omikin").required(true);
     let as_fitted = || output("OUT", "A file or folder, as for the model's method");
     let shards = Arg::new("models")
         .value_name("MODEL")
@@ -125,16 +122,16 @@ fn model_commands() -> impl Iterator<Item = Command> {
         .required(true);
     let apply = reading("apply", "Apply a saved model to other cells", &METHODS);
     let merge = Command::new("merge").about("Join the shards of one network or prediction");
-    let analyses = ANALYSES.map(|(scope, about)| {
-        reading(scope.name(), about, &[scope])
-            .args([model(), output("DIR", "The folder for the tables")])
-    });
+    let analysis = |scope: Scope, about| reading(scope.name(), about, &[scope]).args(tables(scope));
+    let of_models = ANALYSES.iter().map(move |own| analysis(own.scope, own.about).arg(model()));
+    let of_datasets = DATASET_ANALYSES.iter().map(move |own| analysis(own.scope, own.about));
     [
         apply.args([model(), as_fitted()]),
-        merge.args([shards, as_fitted(), save_model()]).args(network_exports()),
+        merge.args([shards, as_fitted(), save_model()]).args(exports(Scope::Network)),
     ]
     .into_iter()
-    .chain(analyses)
+    .chain(of_models)
+    .chain(of_datasets)
 }
 
 fn utilities() -> [Command; 5] {
@@ -144,10 +141,12 @@ fn utilities() -> [Command; 5] {
             "Say what an input holds and which methods can run on it",
             &[Scope::Inspect],
         ),
-        operation("simulate", "Simulate a multiome with known answers", &[Scope::Simulate]).args([
-            output("OUT.h5mu", "The counts; an .h5ad gets the RNA alone"),
-            file("truth", "Also write what was planted, as an .h5ad"),
-        ]),
+        operation("simulate", "Simulate a multiome with known answers", &[Scope::Simulate])
+            .args([
+                output("OUT.h5mu", "The counts; an .h5ad gets the RNA alone"),
+                file("truth", "Also write what was planted, as an .h5ad"),
+            ])
+            .args(exports(Scope::Simulate)),
         operation("demo", "Simulate a small multiome and run everything on it", &[Scope::Inspect])
             .arg(
                 output("DIR", "The folder for the results")
@@ -165,7 +164,7 @@ pub fn command() -> Command {
             .value_name("N")
             .value_parser(value_parser!(u16).range(..=1024)),
         flag("device", "cpu, cuda or cuda:N").value_name("NAME").default_value("cpu"),
-        flag("memory", "Refuse work that needs more gigabytes [default: the memory granted]")
+        flag("memory", "The most gigabytes to use [default: the memory granted]")
             .value_name("GB")
             .value_parser(value_parser!(f64)),
         flag("quiet", "Show only warnings and errors").short('q').action(ArgAction::SetTrue),

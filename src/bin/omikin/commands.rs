@@ -6,92 +6,123 @@ use clap::ArgMatches;
 use omikin::compute::Job;
 use omikin::data::options::Scope;
 use omikin::data::{Dataset, Options, Result, Results};
-use omikin::ensure;
-use omikin::operations::{self, Model};
+use omikin::operations::{self, METHODS, Model};
 
 use crate::arguments::{self, all_given, given};
 use crate::outputs::Outputs;
-use crate::{demo, inputs, reference, terminal};
+use crate::staging::Staging;
+use crate::{demo, inputs, layout, reference, terminal};
 
-pub fn execute(job: &Job, name: &str, arguments: &ArgMatches) -> Result<String> {
-    let options = arguments::options(arguments)?;
-    match name {
-        "options" => Ok(reference::options()),
-        "devices" => Ok(terminal::table(&omikin::compute::devices())),
-        "demo" => demo::run(job, arguments, &options),
-        "merge" => merge(job, arguments),
-        "simulate" => simulate(job, arguments, &options),
-        "inspect" => {
-            let found = operations::inspect(job, &inputs::dataset(job, arguments)?, &options)?;
-            Ok(terminal::tables(&found))
-        }
-        _ => analyse(job, name, arguments, options),
-    }
-}
-
-/// The commands that read a dataset and write results on it.
-fn analyse(job: &Job, name: &str, arguments: &ArgMatches, mut options: Options) -> Result<String> {
-    let saved = given::<PathBuf>(arguments, "model").map(|path| Model::load(path)).transpose()?;
-    let operation = match &saved {
-        Some(model) if name == "apply" => model.method(),
-        _ => operations::named(name, &Scope::ALL, "command")?,
-    };
-    let mut outputs = Outputs::check(arguments, operation)?;
-    let mut dataset = inputs::dataset(job, arguments)?;
-    if let Some(path) = given::<PathBuf>(arguments, "velocity_model") {
-        follow_velocity(job, &Model::load(path)?, &mut dataset, &mut options)?;
-    }
-    let results = match saved {
-        Some(model) if name == "apply" => model.apply(job, &dataset, &options)?,
-        Some(model) => model.analyse(job, operation, &dataset, &options)?,
-        None if operation == Scope::Run => operations::run(job, &dataset, &options)?,
-        None => {
-            let (model, results) = operations::fit(job, operation, &dataset, &options)?;
-            outputs.model(&model)?;
-            results
-        }
-    };
-    outputs.results(job, operation, &dataset, &results)?;
-    outputs.commit(job)?;
-    // An edge list has no room for the scores against a reference.
-    Ok(results.table("evaluation").map(terminal::table).unwrap_or_default())
-}
-
-/// Makes a velocity model's transitions the network's cell graph.
-fn follow_velocity(
+pub fn execute(
     job: &Job,
-    model: &Model,
-    dataset: &mut Dataset,
-    options: &mut Options,
-) -> Result<()> {
-    let method = model.method();
-    ensure!(
-        method == Scope::Velocity,
-        Argument,
-        "--velocity-model names a {} model",
-        method.name()
-    );
-    let velocity =
-        model.apply(job, dataset, &Options::new().with("scale", options.choice("scale"))?)?;
-    dataset.graphs.insert("transitions".into(), velocity.sparse("graphs/transitions")?.clone());
-    options.set("transition_graph", "transitions")
+    name: &str,
+    arguments: &ArgMatches,
+    staging: &mut Staging,
+) -> Result<String> {
+    let call = Call { job, arguments, options: arguments::options(arguments)? };
+    let results = match name {
+        "options" => return Ok(reference::options()),
+        "devices" => return Ok(terminal::table(&omikin::compute::devices())),
+        "inspect" => return call.inspect(),
+        "demo" => {
+            return demo::run(job, Outputs::check(arguments, Scope::Run, staging)?, &call.options);
+        }
+        "merge" => call.merge(staging),
+        "simulate" => call.simulate(staging),
+        "apply" => call.apply(staging),
+        _ => match operations::named(name, Scope::ALL, "command")? {
+            method if method == Scope::Run || METHODS.contains(&method) => {
+                call.fit(method, staging)
+            }
+            analysis => call.analyse(analysis, staging),
+        },
+    };
+    // An edge list has no room for the scores against a reference.
+    Ok(results?.table("evaluation").map(terminal::table).unwrap_or_default())
 }
 
-fn merge(job: &Job, arguments: &ArgMatches) -> Result<String> {
-    let paths: Vec<PathBuf> = all_given(arguments, "models");
-    let shards: Vec<Model> = paths.iter().map(|path| Model::load(path)).collect::<Result<_>>()?;
-    let model = Model::merge(&shards.iter().collect::<Vec<_>>())?;
-    let mut outputs = Outputs::check(arguments, model.method())?;
-    outputs.model(&model)?;
-    outputs.results(job, model.method(), &Dataset::default(), &model.describe()?)?;
-    outputs.commit(job).map(|()| String::new())
+struct Call<'a> {
+    job: &'a Job,
+    arguments: &'a ArgMatches,
+    options: Options,
 }
 
-fn simulate(job: &Job, arguments: &ArgMatches, options: &Options) -> Result<String> {
-    let mut outputs = Outputs::check(arguments, Scope::Simulate)?;
-    let mut simulation = operations::simulate(job, options)?;
-    inputs::attach_side_files(job, arguments, &mut simulation.dataset)?;
-    outputs.results(job, Scope::Simulate, &simulation.dataset, &Results::new())?;
-    outputs.truth(job, &simulation.dataset, &simulation.truth)?;
-    outputs.commit(job).map(|()| String::new())
+impl Call<'_> {
+    fn load(&self, flag: &str) -> Result<Option<Model>> {
+        given::<PathBuf>(self.arguments, flag).map(|path| Model::load(path)).transpose()
+    }
+
+    /// Reads the input, and writes what `work` makes of it in the form of `operation`.
+    fn on_input(
+        &self,
+        operation: Scope,
+        staging: &mut Staging,
+        work: impl FnOnce(&Dataset, &mut Outputs) -> Result<Results>,
+    ) -> Result<Results> {
+        let mut outputs = Outputs::check(self.arguments, operation, staging)?;
+        let dataset = inputs::dataset(self.job, self.arguments)?;
+        let results = work(&dataset, &mut outputs)?;
+        outputs.results(self.job, &dataset, &results)?;
+        outputs.commit(self.job).map(|()| results)
+    }
+
+    fn fit(&self, method: Scope, staging: &mut Staging) -> Result<Results> {
+        let Self { job, options, .. } = self;
+        operations::check_options(method, options)?;
+        let velocity = self.load("velocity_model")?;
+        self.on_input(method, staging, |dataset, outputs| {
+            let (model, results) = match &velocity {
+                Some(velocity) => operations::fit_network_on(job, velocity, dataset, options)?,
+                None => operations::fit(job, method, dataset, options)?,
+            };
+            outputs.model(&model).map(|()| results)
+        })
+    }
+
+    fn apply(&self, staging: &mut Staging) -> Result<Results> {
+        let mut model = self.load("model")?.expect("--model is required");
+        let output = given::<PathBuf>(self.arguments, "output").expect("-o is required");
+        if model.method() == Scope::Run && layout::names_an_object(output) {
+            model = model.part(Scope::Velocity)?;
+        }
+        model.check_options(None, &self.options)?;
+        self.on_input(model.method(), staging, |data, _| model.apply(self.job, data, &self.options))
+    }
+
+    fn analyse(&self, analysis: Scope, staging: &mut Staging) -> Result<Results> {
+        let (Self { job, options, .. }, model) = (self, self.load("model")?);
+        match &model {
+            Some(model) => model.check_options(Some(analysis), options)?,
+            None => operations::check_options(analysis, options)?,
+        }
+        self.on_input(analysis, staging, |dataset, _| match &model {
+            Some(model) => model.analyse(job, analysis, dataset, options),
+            None => operations::analyse(job, analysis, dataset, options),
+        })
+    }
+
+    fn inspect(&self) -> Result<String> {
+        let dataset = inputs::dataset(self.job, self.arguments)?;
+        Ok(terminal::tables(&operations::inspect(self.job, &dataset, &self.options)?))
+    }
+
+    fn merge(&self, staging: &mut Staging) -> Result<Results> {
+        let paths: Vec<PathBuf> = all_given(self.arguments, "models");
+        let shards: Vec<Model> =
+            paths.iter().map(|path| Model::load(path)).collect::<Result<_>>()?;
+        let model = Model::merge(&shards.iter().collect::<Vec<_>>())?;
+        let mut outputs = Outputs::check(self.arguments, model.method(), staging)?;
+        outputs.model(&model)?;
+        outputs.results(self.job, &Dataset::default(), &model.describe()?)?;
+        outputs.commit(self.job).map(|()| Results::new())
+    }
+
+    fn simulate(&self, staging: &mut Staging) -> Result<Results> {
+        let mut outputs = Outputs::check(self.arguments, Scope::Simulate, staging)?;
+        let simulation = operations::simulate(self.job, &self.options)?;
+        outputs.object(self.job, "output", &simulation.dataset, &Results::new())?;
+        outputs.object(self.job, "truth", &simulation.dataset, &simulation.truth)?;
+        outputs.entry_files(&simulation.truth)?;
+        outputs.commit(self.job).map(|()| Results::new())
+    }
 }

@@ -1,33 +1,28 @@
 //! `omikin demo`: the joined analysis of a small simulation, scored against what was planted.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
-use clap::ArgMatches;
 use omikin::compute::Job;
 use omikin::data::options::Scope;
 use omikin::data::{Options, Result, Results, Table};
 use omikin::operations;
 use omikin::prep::stats::{median, spearman};
 
-use crate::arguments::given;
-use crate::inputs;
+use crate::layout::RUN_REPORT;
 use crate::outputs::Outputs;
 
 /// Few enough genes to predict, and trees, that all six models finish within the minute.
 const SMALL: [(&str, usize); 3] = [("variable_targets", 8), ("random_targets", 0), ("trees", 100)];
 
-pub fn run(job: &Job, arguments: &ArgMatches, options: &Options) -> Result<String> {
-    let mut outputs = Outputs::check(arguments, Scope::Run)?;
-    let mut simulation = operations::simulate(job, options)?;
-    inputs::attach_side_files(job, arguments, &mut simulation.dataset)?;
+pub fn run(job: &Job, mut outputs: Outputs, options: &Options) -> Result<String> {
+    let simulation = operations::simulate(job, options)?;
     let options =
         SMALL.iter().try_fold(options.clone(), |all, (name, value)| all.with(name, value))?;
-    let results = operations::run(job, &simulation.dataset, &options)?;
-    outputs.results(job, Scope::Run, &simulation.dataset, &results)?;
+    let (model, results) = operations::fit(job, Scope::Run, &simulation.dataset, &options)?;
+    let report = outputs.main.join(RUN_REPORT);
+    outputs.model(&model)?;
+    outputs.results(job, &simulation.dataset, &results)?;
     outputs.commit(job)?;
-    let report =
-        given::<PathBuf>(arguments, "output").expect("it has a default").join("report.html");
     Ok(format!(
         "{}Open {} to look at it.\n",
         scores(&results, &simulation.truth)?,

@@ -32,17 +32,12 @@ pub fn dataset(job: &Job, arguments: &ArgMatches) -> Result<Dataset> {
         let named: Vec<_> = samples.into_iter().map(|(name, _)| name).zip(&read).collect();
         io::join_samples(job, &named)?
     };
-    attach_side_files(job, arguments, &mut dataset)?;
-    Ok(dataset)
-}
-
-pub fn attach_side_files(job: &Job, arguments: &ArgMatches, dataset: &mut Dataset) -> Result<()> {
     for (kind, _) in SIDE_FILES {
         if let Some(path) = given::<PathBuf>(arguments, kind) {
-            io::attach(job, dataset, kind, path)?;
+            io::attach(job, &mut dataset, kind, path)?;
         }
     }
-    Ok(())
+    Ok(dataset)
 }
 
 /// Every path that the command reads.

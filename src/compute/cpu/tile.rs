@@ -4,7 +4,7 @@ use ndarray::{ArrayViewMut2, ArrayViewMut3, Axis};
 use rayon::prelude::*;
 
 use crate::compute::Tensor;
-use crate::compute::pages::prefetch;
+use crate::compute::prefetch::prefetch;
 
 pub const LANES: usize = 64;
 /// A tile's share of one row: up to three parts. Lanes past the last gene hold zeros.

@@ -24,7 +24,7 @@ struct Gpu {
 pub fn devices() -> Table {
     let mut names = vec!["cpu".to_owned()];
     let mut descriptions = vec![format!("{} threads", Context::default().thread_count())];
-    let mut bytes = vec![memory::granted() as usize];
+    let mut bytes = vec![memory::Grant::new(0).least_limit() as usize];
     for number in 0..start().map_or(0, |driver| driver.devices) {
         if let Ok((_, Gpu { name, memory, capability: (major, minor) })) = describe(number) {
             names.push(format!("cuda:{number}"));

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::design::{Scaling, lagged};
 use super::{Problem, Shared};
 use crate::compute::Job;
-use crate::compute::pages::prefetch;
+use crate::compute::prefetch::prefetch;
 use crate::data::Result;
 
 pub struct Target<'a> {

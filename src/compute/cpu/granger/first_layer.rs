@@ -6,7 +6,7 @@ use std::array::from_fn;
 
 use pulp::{Arch, Simd, WithSimd};
 
-use crate::compute::pages::prefetch;
+use crate::compute::prefetch::prefetch;
 
 /// With a strip of two vectors, this many rows of sums fill the registers.
 const ROWS: usize = 6;

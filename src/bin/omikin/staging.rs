@@ -1,0 +1,70 @@
+//! Files written aside and then moved into place together, so that a failure leaves nothing new and
+//! harms nothing old.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use omikin::data::{Error, Result};
+use omikin::io::atomic;
+use tempfile::TempDir;
+
+/// One spelling for each file, whether or not it exists yet.
+pub fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| match (path.file_name(), atomic::folder_of(path)) {
+        (Some(name), folder) => resolved(folder).join(name),
+        (None, _) => path.to_owned(),
+    })
+}
+
+/// A new hidden folder on the file system of `target`, whose own folder may not exist yet. Refuses
+/// a place that cannot take a file.
+pub fn folder_for(target: &Path) -> Result<TempDir> {
+    atomic::permissions_to_keep(target)?;
+    let home = target.ancestors().skip(1).find(|folder| folder.exists()).unwrap_or(Path::new("."));
+    let staging = tempfile::Builder::new().prefix(".omikin-").tempdir_in(home);
+    staging.map_err(|cause| Error::io("write", target, cause.kind()))
+}
+
+struct Staged {
+    _folder: TempDir,
+    aside: PathBuf,
+    target: PathBuf,
+}
+
+/// Dropping it removes what has not been moved.
+#[derive(Default)]
+pub struct Staging(Vec<Staged>);
+
+impl Staging {
+    /// Lets `write` make the file that is meant for `path`, and returns where that lies for now.
+    pub fn write(
+        &mut self,
+        path: &Path,
+        write: impl FnOnce(&Path) -> Result<()>,
+    ) -> Result<PathBuf> {
+        let target = resolved(path);
+        let folder = folder_for(&target)?;
+        // The name is kept because its ending decides the format.
+        let aside = folder.path().join(path.file_name().unwrap_or_default());
+        self.0.push(Staged { _folder: folder, aside: aside.clone(), target });
+        write(&aside).map_err(|error| match error {
+            Error::Io(message) => Error::Io(
+                message.replace(&aside.display().to_string(), &path.display().to_string()),
+            ),
+            other => other,
+        })?;
+        Ok(aside)
+    }
+
+    pub fn move_into_place(&mut self) -> Result<()> {
+        for Staged { aside, target, .. } in &self.0 {
+            let earlier = atomic::permissions_to_keep(target)?;
+            fs::create_dir_all(atomic::folder_of(target))
+                .and_then(|()| earlier.map_or(Ok(()), |kept| fs::set_permissions(aside, kept)))
+                .and_then(|()| fs::rename(aside, target))
+                .map_err(|cause| Error::io("write", target, cause))?;
+        }
+        self.0.clear();
+        Ok(())
+    }
+}

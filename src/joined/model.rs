@@ -1,0 +1,88 @@
+//! The models of one run, which are saved and applied together.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use crate::compute::Job;
+use crate::data::{Dataset, Options, Result, Results};
+use crate::io::model_file::Saved;
+use crate::{network, predict, velocity};
+
+/// A step that was left out has no model.
+pub struct Model {
+    pub options: Options,
+    pub velocity: Option<Arc<velocity::Model>>,
+    pub network: Option<Arc<network::Model>>,
+    pub predict: Option<Arc<predict::Model>>,
+}
+
+/// The model as its file holds it.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    options: Options,
+    velocity: Option<<velocity::Model as Saved>::Record>,
+    network: Option<<network::Model as Saved>::Record>,
+    predict: Option<<predict::Model as Saved>::Record>,
+}
+
+fn record<M: Saved>(model: &Option<Arc<M>>) -> Result<Option<M::Record>> {
+    model.as_deref().map(M::to_record).transpose()
+}
+
+fn restore<M: Saved>(record: Option<M::Record>) -> Result<Option<Arc<M>>> {
+    Ok(record.map(M::from_record).transpose()?.map(Arc::new))
+}
+
+impl Model {
+    pub fn to_record(&self) -> Result<Record> {
+        Ok(Record {
+            options: self.options.clone(),
+            velocity: record(&self.velocity)?,
+            network: record(&self.network)?,
+            predict: record(&self.predict)?,
+        })
+    }
+
+    pub fn from_record(record: Record) -> Result<Self> {
+        record.options.validate()?;
+        Ok(Self {
+            options: record.options,
+            velocity: restore(record.velocity)?,
+            network: restore(record.network)?,
+            predict: restore(record.predict)?,
+        })
+    }
+
+    /// What each model holds, under `velocity/`, `network/` and `predict/`.
+    pub fn describe(&self) -> Result<Results> {
+        let mut results = Results::new();
+        let parts = [
+            ("velocity/", self.velocity.as_ref().map(|model| model.describe())),
+            ("network/", self.network.as_ref().map(|model| model.describe())),
+            ("predict/", self.predict.as_ref().map(|model| model.describe())),
+        ];
+        for (prefix, part) in parts {
+            results.nest(prefix, &part.transpose()?.unwrap_or_default());
+        }
+        Ok(results)
+    }
+
+    /// Each model's results on any cells, under the same names. `given` are the caller's options.
+    pub fn apply(&self, job: &Job, dataset: &Dataset, given: &Options) -> Result<Results> {
+        let mut results = Results::new();
+        if let Some(model) = &self.velocity {
+            let velocity = model.apply(job, dataset, &model.options.overridden_by(given))?;
+            results.nest("velocity/", &velocity);
+        }
+        if let Some(model) = &self.network {
+            results
+                .nest("network/", &model.apply(job, dataset, &model.options.overridden_by(given))?);
+        }
+        if let Some(model) = &self.predict {
+            results
+                .nest("predict/", &model.apply(job, dataset, &model.options.overridden_by(given))?);
+        }
+        Ok(results)
+    }
+}
