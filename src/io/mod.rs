@@ -5,6 +5,7 @@ pub mod atomic;
 pub mod barcodes;
 mod combine;
 pub mod entry;
+pub mod fasta;
 mod formats;
 mod hdf5;
 mod join;

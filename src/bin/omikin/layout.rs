@@ -29,6 +29,8 @@ pub const ENTRY_FILES: &[EntryFile] = &[
     file(Scope::Network, "save_speeds", "regulators", "Also write the regulators and their speeds"),
     file(Scope::Network, "scenic", "scenic", "Also write the edges as SCENIC takes them"),
     file(Scope::Network, "graphml", "graphml", "Also write the best edges as GraphML"),
+    file(Scope::Simulate, "save_motifs", "motifs", "Also write the regulators' motifs, as JASPAR"),
+    file(Scope::Simulate, "save_genome", "genome", "Also write a FASTA genome with their sites"),
 ];
 
 pub const RUN_VELOCITY: &str = "velocity.h5ad";
