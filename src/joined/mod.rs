@@ -15,7 +15,7 @@ pub use model::{Model, Record};
 use crate::cells::{Cells, Order};
 use crate::compute::Job;
 use crate::data::names::Lookup;
-use crate::data::options::Scope;
+use crate::data::options::{READING, Scope};
 use crate::data::{Dataset, Error, Options, Result, Results};
 use crate::prep::gene_peaks::can_link;
 use crate::prep::scale::{self, Scale};
@@ -50,9 +50,9 @@ pub fn run(job: &Job, dataset: &Dataset, options: &Options) -> Result<(Arc<Model
         .with("genes", genes);
     report::add_layout(job, dataset, &mut results, options)?;
     let page = report::html(job, dataset, &results, options)?;
-    let resolve = |all: Options, &scope| all.overridden_by(&options.resolved(scope));
+    let resolve = |all: Options, &scope| all.overridden_by(&options.kept(scope));
     let model = Model {
-        options: SCOPES.iter().fold(Options::new(), resolve).with("checkpoint", "")?,
+        options: SCOPES.iter().fold(Options::new(), resolve),
         velocity: states.map(|states| states.model),
         network: network.map(|fit| fit.0),
         predict: prediction.map(|fit| fit.0),
@@ -67,7 +67,8 @@ pub fn network_on(
     dataset: &Dataset,
     options: &Options,
 ) -> Result<(Arc<network::Model>, Results)> {
-    let own = model.options.clone().with("scale", options.choice("scale"))?;
+    let own = model.options.overridden_by(&options.only(READING));
+    let own = own.with("scale", options.choice("scale"))?;
     let fit = velocity::Fit::of_model(job, model, dataset, &own)?;
     let study = network::Study::new(job, dataset, fit.cells(), &fit.order(job)?, options)?;
     let model = study.fit(job)?;

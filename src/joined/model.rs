@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::compute::Job;
+use crate::data::options::Scope;
 use crate::data::{Dataset, Options, Result, Results};
 use crate::io::model_file::Saved;
 use crate::{network, predict, velocity};
@@ -70,18 +71,19 @@ impl Model {
 
     /// Each model's results on any cells, under the same names. `given` are the caller's options.
     pub fn apply(&self, job: &Job, dataset: &Dataset, given: &Options) -> Result<Results> {
+        let own = |fitted: &Options, method| fitted.overridden_by(&given.applied_to(method));
         let mut results = Results::new();
         if let Some(model) = &self.velocity {
-            let velocity = model.apply(job, dataset, &model.options.overridden_by(given))?;
-            results.nest("velocity/", &velocity);
+            let options = own(&model.options, Scope::Velocity);
+            results.nest("velocity/", &model.apply(job, dataset, &options)?);
         }
         if let Some(model) = &self.network {
-            results
-                .nest("network/", &model.apply(job, dataset, &model.options.overridden_by(given))?);
+            let options = own(&model.options, Scope::Network);
+            results.nest("network/", &model.apply(job, dataset, &options)?);
         }
         if let Some(model) = &self.predict {
-            results
-                .nest("predict/", &model.apply(job, dataset, &model.options.overridden_by(given))?);
+            let options = own(&model.options, Scope::Predict);
+            results.nest("predict/", &model.apply(job, dataset, &options)?);
         }
         Ok(results)
     }

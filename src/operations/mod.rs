@@ -16,6 +16,16 @@ use crate::{bail, joined, network, predict, velocity};
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 pub const METHODS: [Scope; 3] = [Scope::Velocity, Scope::Network, Scope::Predict];
+/// A velocity model brings its own space, and its own order of the cells.
+const SETTLED_BY_VELOCITY: [&str; 7] = [
+    "graph",
+    "root",
+    "pseudotime",
+    "velocity_layer",
+    "transition_graph",
+    "components",
+    "reference_batch",
+];
 
 /// The one of `offered` that has this name; `kind` is "method" or "analysis".
 pub fn named(name: &str, offered: impl IntoIterator<Item = Scope>, kind: &str) -> Result<Scope> {
@@ -26,14 +36,16 @@ pub fn named(name: &str, offered: impl IntoIterator<Item = Scope>, kind: &str) -
     })
 }
 
-/// Refuses options that can have no effect on an operation without a model. It needs no data.
-pub fn check_options(operation: Scope, options: &Options) -> Result<()> {
+/// Refuses options that can have no effect on an operation without a model. Before the dataset is
+/// read, it finds those that can have none on any.
+pub fn check_options(operation: Scope, options: &Options, data: Option<&Dataset>) -> Result<()> {
     let scopes = match operation {
         Scope::Run => RUN_SCOPES.to_vec(),
         Scope::Inspect => [&RUN_SCOPES[..], &[Scope::Inspect]].concat(),
         own => vec![own],
     };
-    options.check_scope(&operation.name(), &scopes)
+    options.check_scope(&operation.name(), &scopes)?;
+    options.check_effects(&scopes, &Options::new(), data.is_none_or(Dataset::has_atac))
 }
 
 /// A model, and its results on the cells that it was fitted on. `method` may be `Run`.
@@ -43,7 +55,7 @@ pub fn fit(
     data: &Dataset,
     options: &Options,
 ) -> Result<(Model, Results)> {
-    check_options(method, options)?;
+    check_options(method, options, Some(data))?;
     let (fitted, results) = match method {
         Scope::Velocity => {
             velocity::fit(job, data, options).map(|(m, r)| (Fitted::Velocity(m), r))?
@@ -63,7 +75,10 @@ pub fn fit_network_on(
     data: &Dataset,
     options: &Options,
 ) -> Result<(Model, Results)> {
-    check_options(Scope::Network, options)?;
+    check_options(Scope::Network, options, Some(data))?;
+    if let Some(name) = SETTLED_BY_VELOCITY.into_iter().find(|name| options.is_set(name)) {
+        bail!(Option, "option `{name}` has no effect with `velocity_model`");
+    }
     let (model, results) = joined::network_on(job, velocity_model.velocity()?, data, options)?;
     Ok((Model::new(Fitted::Network(model)), results))
 }
@@ -73,16 +88,16 @@ pub fn analyse(job: &Job, analysis: Scope, data: &Dataset, options: &Options) ->
     let Some(analysis) = DATASET_ANALYSES.iter().find(|own| own.scope == analysis) else {
         bail!(Argument, "{} needs a model", analysis.name())
     };
-    check_options(analysis.scope, options)?;
+    check_options(analysis.scope, options, Some(data))?;
     (analysis.run)(job, data, options)
 }
 
 pub fn inspect(job: &Job, dataset: &Dataset, options: &Options) -> Result<Results> {
-    check_options(Scope::Inspect, options)?;
+    check_options(Scope::Inspect, options, None)?;
     crate::inspect::inspect(job, dataset, options)
 }
 
 pub fn simulate(job: &Job, options: &Options) -> Result<Simulation> {
-    check_options(Scope::Simulate, options)?;
+    check_options(Scope::Simulate, options, None)?;
     crate::simulate::simulate(job, options)
 }

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use super::{ANALYSES, RUN_SCOPES, VERSION};
+use super::{ANALYSES, METHODS, RUN_SCOPES, VERSION};
 use crate::compute::Job;
-use crate::data::options::Scope;
+use crate::data::options::{self, READING, Scope};
 use crate::data::{Dataset, Error, Options, Result, Results, Table};
 use crate::{bail, joined, network, predict, velocity};
 
@@ -100,11 +100,18 @@ impl Model {
     /// Refuses options that can have no effect on `apply` (None) or an analysis. It needs no data.
     pub fn check_options(&self, analysis: Option<Scope>, options: &Options) -> Result<()> {
         let Some(analysis) = analysis else {
-            return options.check_scope(&self.method().name(), &self.scopes());
+            let methods =
+                Vec::from_iter(METHODS.into_iter().filter(|&method| self.part(method).is_ok()));
+            options.check_scope(&self.method().name(), &methods)?;
+            options.check_applied(&methods)?;
+            return options.check_effects(&methods, self.options(), true);
         };
         let parts = ANALYSES.iter().filter(|own| own.scope == analysis).flat_map(|own| own.parts);
         parts.clone().try_for_each(|&method| self.part(method).map(drop))?;
-        options.check_scope(&analysis.name(), &Vec::from_iter(parts.copied().chain([analysis])))
+        options.check_scope(&analysis.name(), &Vec::from_iter(parts.copied().chain([analysis])))?;
+        let own = options::of(&[analysis]).map(|spec| spec.name).collect::<Vec<_>>();
+        options.check_heeded(&[&own[..], READING, &["corrected"]].concat())?;
+        options.check_effects(&[analysis], self.options(), true)
     }
 
     pub fn apply(&self, job: &Job, dataset: &Dataset, given: &Options) -> Result<Results> {

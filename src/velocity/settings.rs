@@ -35,7 +35,7 @@ impl Settings {
             rate_uncertainty: options.flag("rate_uncertainty"),
             corrected: options.flag("corrected"),
             seed: options.seed(),
-            options: options.resolved(Scope::Velocity),
+            options: options.kept(Scope::Velocity),
         })
     }
 }

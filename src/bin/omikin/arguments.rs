@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use omikin::compute::Context;
-use omikin::data::options::{self, Kind, Scope, Spec};
+use omikin::data::options::{self, Kind, Scope, Spec, is_applied};
 use omikin::data::{Options, Result};
 use omikin::io::{self, SIDE_FILES};
 use omikin::operations::{ANALYSES, DATASET_ANALYSES, METHODS, RUN_SCOPES, VERSION};
@@ -120,7 +120,12 @@ fn model_commands() -> impl Iterator<Item = Command> {
         .num_args(1..)
         .value_parser(value_parser!(PathBuf))
         .required(true);
-    let apply = reading("apply", "Apply a saved model to other cells", &METHODS);
+    // The others stay as hidden flags, so that the library can say why they are refused.
+    let is_settled = |id: &str| options::table().any(|spec| spec.name == id) && !is_applied(id);
+    let apply = reading("apply", "Apply a saved model to other cells", &METHODS).mut_args(|arg| {
+        let hidden = is_settled(arg.get_id().as_str());
+        arg.hide(hidden)
+    });
     let merge = Command::new("merge").about("Join the shards of one network or prediction");
     let analysis = |scope: Scope, about| reading(scope.name(), about, &[scope]).args(tables(scope));
     let of_models = ANALYSES.iter().map(move |own| analysis(own.scope, own.about).arg(model()));

@@ -68,7 +68,7 @@ impl Call<'_> {
 
     fn fit(&self, method: Scope, staging: &mut Staging) -> Result<Results> {
         let Self { job, options, .. } = self;
-        operations::check_options(method, options)?;
+        operations::check_options(method, options, None)?;
         let velocity = self.load("velocity_model")?;
         self.on_input(method, staging, |dataset, outputs| {
             let (model, results) = match &velocity {
@@ -93,7 +93,7 @@ impl Call<'_> {
         let (Self { job, options, .. }, model) = (self, self.load("model")?);
         match &model {
             Some(model) => model.check_options(Some(analysis), options)?,
-            None => operations::check_options(analysis, options)?,
+            None => operations::check_options(analysis, options, None)?,
         }
         self.on_input(analysis, staging, |dataset, _| match &model {
             Some(model) => model.analyse(job, analysis, dataset, options),

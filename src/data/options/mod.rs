@@ -3,6 +3,7 @@
 
 mod analysis;
 mod common;
+mod effects;
 mod integration;
 mod network;
 mod predict;
@@ -12,11 +13,12 @@ mod velocity;
 
 use std::collections::BTreeMap;
 
+pub use effects::{READING, is_applied};
 use serde::{Deserialize, Serialize};
 pub use spec::{Kind, Scope, Spec};
 
 use super::{Error, Result, Table};
-use crate::{bail, ensure};
+use crate::ensure;
 
 /// The whole table.
 pub fn table() -> impl Iterator<Item = &'static Spec> {
@@ -184,15 +186,18 @@ impl Options {
         Self { given }
     }
 
-    /// Refuses an option that none of `scopes` reads, which would otherwise be ignored in silence.
-    pub fn check_scope(&self, operation: &str, scopes: &[Scope]) -> Result<()> {
-        for name in self.given.keys() {
-            if !of(scopes).any(|spec| spec.name == name) {
-                let own = find(name)?.scope_names();
-                bail!(Option, "option `{name}` has no effect on {operation}; it belongs to {own}");
-            }
-        }
-        Ok(())
+    /// What a model of `scope` keeps. Models are shared, so it names no cell and no folder.
+    pub fn kept(&self, scope: Scope) -> Self {
+        let mut kept = self.resolved(scope);
+        kept.given.retain(|name, _| !["root", "checkpoint"].contains(&name.as_str()));
+        kept
+    }
+
+    /// Those among `names`.
+    pub fn only(&self, names: &[&str]) -> Self {
+        let mut some = self.clone();
+        some.given.retain(|name, _| names.contains(&name.as_str()));
+        some
     }
 
     pub fn is_set(&self, name: &str) -> bool {
