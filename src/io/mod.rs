@@ -3,6 +3,7 @@
 mod anndata;
 pub mod atomic;
 pub mod barcodes;
+pub mod checkpoint;
 mod combine;
 pub mod entry;
 pub mod fasta;
@@ -13,6 +14,7 @@ mod limits;
 mod matrix;
 pub mod model_file;
 mod side;
+mod stored;
 pub mod text;
 mod tsv;
 

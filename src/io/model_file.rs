@@ -6,6 +6,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use super::stored::stored;
 use crate::data::{Error, Result};
 use crate::{bail, ensure};
 

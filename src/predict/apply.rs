@@ -6,11 +6,10 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::counts::{Counts, totals};
-use super::integration::given_embedding;
+use super::features::{Sources, inputs};
 use super::metacells::{Metacells, Rows};
 use super::plan::usable_sets;
-use super::scene::{Sources, inputs};
-use super::score::{Observed, Outcome};
+use super::score::{Observed, Predictions};
 use super::settings::Settings;
 use super::training::{Learnt, TargetFit};
 use super::{Model, tables};
@@ -43,56 +42,67 @@ impl Model {
         dataset: &Dataset,
         options: &Options,
     ) -> Result<Results> {
-        let cells = self.read(job, dataset, options)?;
-        let mut settings = Settings::of(options);
+        let (fitted, mut settings) = (self.settings()?, Settings::of(options)?);
+        let cells = self.read(job, dataset, &fitted, &settings)?;
         let note;
         (settings.sets, note) = usable_sets(job, &settings, cells.counts.atac.is_some())?;
-        let fits = self.chosen(options)?;
+        let fits = self.chosen(&fitted.targets, &settings.targets)?;
         let [rows, width] = [cells.usable.len(), self.plan.features.len()].map(|n| n as f64);
         let trees = rayon::current_num_threads() as f64 * self.plan.sizes.train as f64 * width;
         job.require_memory(
             rows * (6.0 * width + 400.0 * fits.len() as f64) + trees,
             "the prediction",
         )?;
-        let (sources, mut outcomes) = (Sources::new(&self.plan, &cells.counts), Vec::new());
-        for part in 0..self.views.len() {
+        let (sources, mut predictions) = (Sources::new(&self.plan, &cells.counts), Vec::new());
+        for part in 0..self.preparations.len() {
             let own: Vec<&TargetFit> =
                 fits.iter().copied().filter(|fit| fit.part == part).collect();
-            let mut finish = |batch: Vec<Outcome>| {
-                outcomes.extend(batch);
-                job.progress("predicting targets", outcomes.len(), fits.len())
+            let mut finish = |batch: Vec<Predictions>| {
+                predictions.extend(batch);
+                job.progress("predicting targets", predictions.len(), fits.len())
             };
             self.predict(job, &cells, &sources, &settings, &own, &mut finish)?;
         }
-        outcomes.sort_by_key(|outcome| outcome.target);
+        predictions.sort_by_key(|own| own.target);
         ensure!(
-            outcomes.iter().any(|outcome| !outcome.scored.is_empty()),
+            predictions.iter().any(|own| !own.predicted.is_empty()),
             Data,
             "the model holds none of the models and feature sets that are asked for"
         );
-        Ok(tables::of_new_cells(&self.plan, &dataset.cells, &cells.reasons, &outcomes, &note))
+        Ok(tables::of_new_cells(&self.plan, &dataset.cells, &cells.reasons, &predictions, &note))
     }
 
-    fn chosen(&self, options: &Options) -> Result<Vec<&TargetFit>> {
-        let listed = options.list("targets");
+    fn chosen(&self, fitted: &[String], listed: &[String]) -> Result<Vec<&TargetFit>> {
         let mut fits: Vec<&TargetFit> = self.fits.iter().map(Arc::as_ref).collect();
-        if !listed.is_empty() && listed != self.options.list("targets") {
+        if !listed.is_empty() && listed != fitted {
             let names: Vec<String> = self.plan.targets.iter().map(|t| t.name.clone()).collect();
-            let (found, absent) = Lookup::new(&names).list(&listed, "targets")?;
+            let (found, absent) = Lookup::new(&names).list(listed, "targets")?;
             ensure!(absent.is_empty(), Data, "the model has no target {}", examples(&absent, 5));
             fits.retain(|fit| found.contains(&fit.outcome.target));
         }
         Ok(fits)
     }
 
-    fn read(&self, job: &Job, dataset: &Dataset, options: &Options) -> Result<NewCells> {
-        let (plan, scale) = (&self.plan, Scale::of(options));
+    fn read(
+        &self,
+        job: &Job,
+        dataset: &Dataset,
+        fitted: &Settings,
+        settings: &Settings,
+    ) -> Result<NewCells> {
+        let (plan, scale) = (&self.plan, settings.scale);
         ensure!(
-            (scale == Scale::Counts) == (Scale::of(&self.options) == Scale::Counts),
+            (scale == Scale::Counts) == (fitted.scale == Scale::Counts),
             Data,
             "the model was fitted with `scale` {}, and cannot take `scale` {}",
-            self.options.choice("scale"),
-            options.choice("scale")
+            fitted.options.display("scale")?,
+            settings.options.display("scale")?
+        );
+        ensure!(
+            fitted.integration.representation.is_some()
+                || settings.integration.representation.is_none(),
+            Option,
+            "option `representation` has no effect on a prediction that was fitted without one"
         );
         let all = scale::expression(dataset, scale)?;
         let genes = Lookup::of(&dataset.rna).align(&plan.genes);
@@ -121,8 +131,8 @@ impl Model {
         let usable: Vec<usize> =
             (0..rna.nrows()).filter(|&cell| reasons[cell].is_empty()).collect();
         ensure!(!usable.is_empty(), Data, "no cell is usable: the first has {}", reasons[0]);
-        let depths = plan.depths(&all, &rna, Settings::of(&self.options).paper);
-        let embedding = given_embedding(dataset, options)?.cloned();
+        let depths = plan.depths(&all, &rna, fitted.paper);
+        let embedding = settings.integration.given(dataset)?;
         let [genes_found, peaks_found] =
             [genes, peaks].map(|at| at.iter().map(Option::is_some).collect());
         let counts = Counts { rna, depths, atac, embedding };
@@ -137,24 +147,25 @@ impl Model {
         sources: &Sources,
         settings: &Settings,
         fits: &[&TargetFit],
-        finish: &mut dyn FnMut(Vec<Outcome>) -> Result<()>,
+        finish: &mut dyn FnMut(Vec<Predictions>) -> Result<()>,
     ) -> Result<()> {
         let (plan, counts) = (&*self.plan, &cells.counts);
         let found = fits
             .first()
-            .and_then(|fit| Some((&plan.parts[fit.part], self.views[fit.part].as_ref()?)));
-        let Some((part, view)) = found else { return Ok(()) };
+            .and_then(|fit| Some((&plan.parts[fit.part], self.preparations[fit.part].as_ref()?)));
+        let Some((part, preparation)) = found else { return Ok(()) };
         let everyone = 0..cells.usable.len();
-        let (splits, reported) = ([everyone.clone()], Vec::from_iter(everyone));
+        let splits = [everyone];
         let rows =
             Rows { cells: &cells.usable, splits: &splits, metacell_size: settings.metacell_size };
-        let metacells = Metacells::form(job, plan, part, &view.embeddings, counts, &rows)?;
+        let metacells = Metacells::form(job, plan, part, &preparation.embeddings, counts, &rows)?;
         let among = |found: &[bool], columns: &[usize]| -> Vec<bool> {
             columns.iter().map(|&column| found[column]).collect()
         };
         let values = metacells.genes.sparse(&counts.rna.select_columns(&plan.features));
-        let genes = view.scaling.apply(job, values, &among(&cells.genes_found, &plan.features))?;
-        let outcome = |fit: &&TargetFit| {
+        let genes =
+            preparation.scaling.apply(job, values, &among(&cells.genes_found, &plan.features))?;
+        let of_target = |fit: &&TargetFit| {
             let target = &plan.targets[fit.outcome.target];
             let peaks = fit.scaling.as_ref().zip(sources.peaks(target, &metacells));
             let peaks = peaks
@@ -174,15 +185,15 @@ impl Model {
                 .iter()
                 .filter(|m| settings.fits(m.method) && settings.sets.contains(&m.set));
             let predicted: Vec<_> = wanted.map(predict).collect::<Result<_>>()?;
-            let unknown = || vec![f32::NAN; reported.len()];
+            let unknown = || vec![f32::NAN; cells.usable.len()];
             let observed = match target.gene.filter(|&gene| cells.genes_found[gene]) {
                 Some(_) => sources.observed(target, &metacells),
                 None => Observed { smoothed: unknown(), unsmoothed: unknown() },
             };
-            Ok(Outcome::new(fit.outcome.target, &observed, &predicted, &splits, &reported))
+            Ok(Predictions { target: fit.outcome.target, observed, predicted })
         };
         fits.chunks(2 * rayon::current_num_threads())
-            .try_for_each(|batch| finish(batch.par_iter().map(outcome).collect::<Result<_>>()?))
+            .try_for_each(|batch| finish(batch.par_iter().map(of_target).collect::<Result<_>>()?))
     }
 }
 

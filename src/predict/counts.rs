@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Axis};
 
-use super::integration::Cells;
+use super::integration::CellCounts;
 use crate::data::{Csr, Result};
 
 pub struct Counts {
@@ -17,13 +17,27 @@ pub struct Counts {
 }
 
 impl Counts {
+    pub fn checksum(&self) -> crc32fast::Hasher {
+        let mut hasher = crc32fast::Hasher::new();
+        self.atac
+            .as_deref()
+            .into_iter()
+            .chain([&self.rna])
+            .for_each(|own| own.checksum(&mut hasher));
+        hasher
+    }
+
     /// Lends some cells to an integration.
-    pub fn lend<T>(&self, cells: &[usize], work: impl FnOnce(Cells) -> Result<T>) -> Result<T> {
+    pub fn lend<T>(
+        &self,
+        cells: &[usize],
+        work: impl FnOnce(CellCounts) -> Result<T>,
+    ) -> Result<T> {
         let rna = self.rna.select_rows(cells);
         let atac = self.atac.as_ref().map(|atac| atac.select_rows(cells));
         let embedding = self.embedding.as_ref().map(|points| points.select(Axis(0), cells));
         let embedding = embedding.as_ref().map(|values| values.view());
-        work(Cells { rna: &rna, atac: atac.as_ref(), embedding })
+        work(CellCounts { rna: &rna, atac: atac.as_ref(), embedding })
     }
 }
 

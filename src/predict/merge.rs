@@ -11,21 +11,23 @@ impl Model {
         let shards = Shard::in_order(numbered.collect::<Result<Vec<_>>>()?)?;
         let first = shards[0];
         let alike = |own: &&Self| {
-            own.fingerprint == first.fingerprint && own.views.len() == first.views.len()
+            own.fingerprint == first.fingerprint
+                && own.preparations.len() == first.preparations.len()
         };
         ensure!(
             shards.iter().all(alike),
             Data,
             "the shards are of different runs: their inputs, options or omikin builds differ"
         );
-        let view = |part: usize| shards.iter().find_map(|shard| shard.views[part].clone());
+        let preparation =
+            |part: usize| shards.iter().find_map(|shard| shard.preparations[part].clone());
         let mut fits: Vec<_> = shards.iter().flat_map(|shard| shard.fits.clone()).collect();
         fits.sort_by_key(|fit| fit.place());
         Ok(Self {
             options: Shard::WHOLE.set_in(first.options.clone())?,
             fingerprint: first.fingerprint,
             plan: first.plan.clone(),
-            views: (0..first.views.len()).map(view).collect(),
+            preparations: (0..first.preparations.len()).map(preparation).collect(),
             fits,
         })
     }

@@ -4,20 +4,19 @@
 use std::ops::Range;
 
 use ndarray::{Array1, Array2, ArrayView2, Zip};
-use serde::{Deserialize, Serialize};
 
 use super::counts::{Counts, totals};
-use super::integration::{Cells, Integration};
+use super::integration::{CellCounts, Embedding, Integration, Settings};
 use super::plan::{Part, Plan};
 use crate::compute::sparse::{times_dense, times_sparse};
 use crate::compute::{Job, math};
-use crate::data::{Csr, Options, Result};
+use crate::data::{Csr, Result};
 use crate::prep::depth::factors_to;
 
 const MILLION: f32 = 1e6;
 
 /// The embeddings of one part, learnt from the training cells.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Embeddings {
     pub main: Integration,
     /// If peaks are smoothed over a graph of their own.
@@ -27,22 +26,25 @@ pub struct Embeddings {
 impl Embeddings {
     pub fn fit(
         job: &Job,
-        plan: &Plan,
         part: &Part,
         counts: &Counts,
-        options: &Options,
+        training: &[usize],
+        settings: &Settings,
     ) -> Result<Self> {
-        counts.lend(&plan.rows[..plan.sizes.train], |cells| {
-            let alone = |method| {
-                let options = options.clone().with("integration", method)?;
-                Integration::fit(job, Cells { embedding: None, ..cells }, &part.left_out, &options)
+        counts.lend(training, |cells| {
+            let alone = |embedding| {
+                let own = Settings { embedding, ..settings.clone() };
+                Integration::fit(job, CellCounts { embedding: None, ..cells }, &part.left_out, &own)
             };
             if !part.unimodal {
-                let main = Integration::fit(job, cells, &part.left_out, options)?;
+                let main = Integration::fit(job, cells, &part.left_out, settings)?;
                 return Ok(Self { main, peaks: None });
             }
             let wants_peaks = part.sets.iter().any(|set| set.has_peaks());
-            Ok(Self { main: alone("pca")?, peaks: wants_peaks.then(|| alone("lsi")).transpose()? })
+            Ok(Self {
+                main: alone(Embedding::Pca)?,
+                peaks: wants_peaks.then(|| alone(Embedding::Lsi)).transpose()?,
+            })
         })
     }
 }

@@ -1,16 +1,14 @@
 //! What a run will do, settled before any model is fitted and alike in every shard. Cells are
 //! split first, and all that follows is chosen from the training cells.
 
-use serde::{Deserialize, Serialize};
-
 use super::counts::{Counts, totals};
-use super::integration::given_embedding;
 use super::settings::{FeatureSet, Settings, Sizes};
+use super::split::Split;
 use super::targets::{self, Target};
 use crate::compute::Job;
-use crate::data::{Csr, Dataset, Options, Result, Table, random};
+use crate::data::{Csr, Dataset, Result, Table};
 use crate::prep::genome::Genome;
-use crate::prep::qc::{self, Qc};
+use crate::prep::qc;
 use crate::prep::scale::{self, Scale};
 use crate::prep::stats::top;
 use crate::prep::variable_genes::vst_scores;
@@ -20,15 +18,11 @@ use crate::{bail, ensure};
 /// turns, so that enough genes are left to form metacells from.
 const TURNS: usize = 3;
 
-#[derive(Serialize, Deserialize)]
 pub struct Plan {
-    /// Every cell of the input.
-    pub cells: Vec<String>,
-    /// The cells that pass quality control: training, validation, then test.
-    pub rows: Vec<usize>,
+    /// Of the input.
+    pub cell_count: usize,
+    /// Of the cells that pass quality control.
     pub sizes: Sizes,
-    /// The rows that the predictions table lists.
-    pub reported: Vec<usize>,
     /// The genes that pass quality control, then any listed targets that do not.
     pub genes: Vec<String>,
     pub passed: usize,
@@ -41,13 +35,13 @@ pub struct Plan {
     pub sets: Vec<FeatureSet>,
     pub targets: Vec<Target>,
     pub parts: Vec<Part>,
-    /// The tables `cells`, `genes` and `qc_limits`.
-    pub quality: [Table; 3],
+    /// Each of the input's genes, and why it fails quality control.
+    pub gene_quality: Table,
+    pub limits: Table,
     pub note: String,
 }
 
 /// Targets and feature sets that share their metacells.
-#[derive(Serialize, Deserialize)]
 pub struct Part {
     pub targets: Vec<usize>,
     pub sets: Vec<FeatureSet>,
@@ -58,65 +52,55 @@ pub struct Part {
     pub unimodal: bool,
 }
 
-/// The cells in the order of the splits. Training cells stay shuffled, so any stretch is a fold.
-pub fn split(cells: &[usize], seed: u64, repeat: usize) -> Vec<usize> {
-    let order = random::permutation(&mut random::stream(seed, "split", repeat as u64), cells.len());
-    let mut rows: Vec<usize> = order.iter().map(|&at| cells[at]).collect();
-    let [_, validation, test] = Sizes::of(cells.len()).ranges();
-    rows[validation].sort_unstable();
-    rows[test].sort_unstable();
-    rows
-}
-
 impl Plan {
     pub fn draw(
         job: &Job,
         dataset: &Dataset,
-        options: &Options,
         settings: &Settings,
-    ) -> Result<(Self, Counts)> {
-        let rna = scale::expression(dataset, Scale::of(options))?;
+    ) -> Result<(Self, Split, Counts)> {
+        let rna = scale::expression(dataset, settings.scale)?;
         let atac = dataset.has_atac().then(|| scale::peak_counts(dataset)).transpose()?;
         let (sets, note) = usable_sets(job, settings, atac.is_some())?;
         let wants_peaks = sets.iter().any(|set| set.has_peaks());
         let genome = wants_peaks.then(|| Genome::of(dataset)).transpose()?;
-        let qc = qc::run(job, dataset, &rna, atac.as_deref(), options)?;
-        let (rows, sizes) = (split(&qc.cells, settings.seed, 0), Sizes::of(qc.cells.len()));
-        let training = rna.select_rows(&rows[..sizes.train]);
+        let qc = qc::run(job, dataset, &rna, atac.as_deref(), &settings.options)?;
+        let split = Split::draw(dataset, &qc, settings);
+        let training = rna.select_rows(split.training());
         let ranked = top(&vst_scores(&training.select_columns(&qc.genes)), usize::MAX);
         let in_input: Vec<usize> = ranked.iter().map(|&gene| qc.genes[gene]).collect();
-        let mut targets = targets::choose(dataset, &training, &in_input, options, settings)?;
+        let mut targets = targets::choose(dataset, &training, &in_input, settings)?;
         let columns = place(&mut targets, &training, &qc.genes);
         if let Some((genome, atac)) = genome.as_ref().zip(atac.as_ref()) {
-            let open = atac.select_rows(&rows[..sizes.train]).column_sums();
+            let open = atac.select_rows(split.training()).column_sums();
             let placed = targets.iter_mut().filter(|target| target.gene.is_some());
-            placed.for_each(|target| target.link(genome, &open, options));
+            placed.for_each(|target| target.link(genome, &open, settings));
         }
         let wants_genes = sets.iter().any(|set| set.has_genes());
-        let feature_count = if wants_genes { options.count("feature_genes") } else { 0 };
+        let feature_count = if wants_genes { settings.feature_genes } else { 0 };
         let mut plan = Self {
-            cells: dataset.cells.clone(),
-            reported: reported(&rows, sizes, options),
+            cell_count: dataset.cells.len(),
+            sizes: split.sizes(),
             genes: columns.iter().map(|&gene| dataset.rna.features[gene].clone()).collect(),
             passed: qc.genes.len(),
             peaks: atac.as_ref().map_or_else(Vec::new, |_| dataset.atac.features.clone()),
             features: ranked.into_iter().take(feature_count).collect(),
             // A lone gene is its cell's whole depth.
-            normalise: Scale::of(options) == Scale::Counts && rna.ncols() > 1,
-            quality: quality_tables(dataset, qc, &rows, sizes),
+            normalise: settings.scale == Scale::Counts && rna.ncols() > 1,
+            gene_quality: Table::new()
+                .with("gene", dataset.rna.features.clone())
+                .with("reason", qc.gene_reasons),
+            limits: qc.limits,
             parts: Vec::new(),
-            rows,
-            sizes,
             sets,
             targets,
             note,
         };
         plan.skip_featureless()?;
         plan.parts = plan.divide(settings.paper);
-        let embedding = given_embedding(dataset, options)?.cloned();
+        let embedding = settings.integration.given(dataset)?;
         let own = rna.select_columns(&columns);
         let depths = plan.depths(&rna, &own, settings.paper);
-        Ok((plan, Counts { rna: own, depths, atac, embedding }))
+        Ok((plan, split, Counts { rna: own, depths, atac, embedding }))
     }
 
     /// A target's depth is the cell's whole count: were genes missing from it, their share would
@@ -239,26 +223,4 @@ fn place(targets: &mut [Target], training: &Csr, passed: &[usize]) -> Vec<usize>
         }));
     }
     columns
-}
-
-/// The rows of the splits that the options name, in the input's order.
-fn reported(rows: &[usize], sizes: Sizes, options: &Options) -> Vec<usize> {
-    let splits = options.list("prediction_splits");
-    let listed = |&row: &usize| splits.iter().any(|split| split == sizes.split_of(row));
-    let mut reported: Vec<usize> = (0..rows.len()).filter(listed).collect();
-    reported.sort_unstable_by_key(|&row| rows[row]);
-    reported
-}
-
-fn quality_tables(dataset: &Dataset, qc: Qc, rows: &[usize], sizes: Sizes) -> [Table; 3] {
-    let mut splits = vec![""; dataset.cells.len()];
-    rows.iter().enumerate().for_each(|(row, &cell)| splits[cell] = sizes.split_of(row));
-    let cells = Table::new()
-        .with("cell", dataset.cells.clone())
-        .with("split", splits)
-        .with("reason", qc.cell_reasons);
-    let cells = qc.metrics.iter().fold(cells, |all, (name, column)| all.with(name, column.clone()));
-    let genes =
-        Table::new().with("gene", dataset.rna.features.clone()).with("reason", qc.gene_reasons);
-    [cells, genes, qc.limits]
 }

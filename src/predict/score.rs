@@ -8,7 +8,7 @@ use super::settings::{FeatureSet, Method};
 use crate::prep::stats::{sd, spearman};
 
 /// NaN where a score is undefined, as for a constant.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy)]
 pub struct Score {
     pub spearman: f64,
     /// About the mean of the rows that are scored.
@@ -34,55 +34,53 @@ impl Score {
 }
 
 /// A target's values in every row; NaN if it was not measured.
+#[derive(Serialize, Deserialize)]
 pub(super) struct Observed {
     pub smoothed: Vec<f32>,
     pub unsmoothed: Vec<f32>,
 }
 
-/// What one target's models predict. Values are those of the rows that are reported.
-#[derive(Serialize, Deserialize)]
+/// How well one target's models predict.
 pub(super) struct Outcome {
     pub target: usize,
-    pub observed: Vec<f32>,
-    pub unsmoothed: Vec<f32>,
     pub scored: Vec<Scored>,
 }
 
-#[derive(Serialize, Deserialize)]
 pub(super) struct Scored {
     pub set: FeatureSet,
     pub method: Method,
     /// One for each split.
     pub scores: Vec<Score>,
-    pub predictions: Vec<f32>,
 }
 
-impl Outcome {
-    pub fn new(
-        target: usize,
-        observed: &Observed,
-        predictions: &[(FeatureSet, Method, Vec<f32>)],
-        splits: &[Range<usize>],
-        reported: &[usize],
-    ) -> Self {
-        let report = |values: &[f32]| reported.iter().map(|&row| values[row]).collect();
-        let Observed { smoothed, unsmoothed } = observed;
-        let scored = predictions.iter().map(|(set, method, predicted)| {
+/// A target's values, and each model's, in single rows. A checkpoint holds them, but no model.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Predictions {
+    pub target: usize,
+    pub observed: Observed,
+    pub predicted: Vec<(FeatureSet, Method, Vec<f32>)>,
+}
+
+impl Predictions {
+    pub fn score(&self, splits: &[Range<usize>]) -> Outcome {
+        let Observed { smoothed, unsmoothed } = &self.observed;
+        let scored = self.predicted.iter().map(|&(set, method, ref predicted)| {
             let score = |rows: &Range<usize>| {
-                Score::of(
-                    &predicted[rows.clone()],
-                    &smoothed[rows.clone()],
-                    &unsmoothed[rows.clone()],
-                )
+                let [predicted, smoothed, unsmoothed] =
+                    [predicted, smoothed, unsmoothed].map(|all| &all[rows.clone()]);
+                Score::of(predicted, smoothed, unsmoothed)
             };
-            let scores = splits.iter().map(score).collect();
-            Scored { set: *set, method: *method, scores, predictions: report(predicted) }
+            Scored { set, method, scores: splits.iter().map(score).collect() }
         });
-        Self {
-            target,
-            observed: report(smoothed),
-            unsmoothed: report(unsmoothed),
-            scored: scored.collect(),
+        Outcome { target: self.target, scored: scored.collect() }
+    }
+
+    pub fn select(mut self, rows: &[usize]) -> Self {
+        let Observed { smoothed, unsmoothed } = &mut self.observed;
+        for values in self.predicted.iter_mut().map(|own| &mut own.2).chain([smoothed, unsmoothed])
+        {
+            *values = rows.iter().map(|&row| values[row]).collect();
         }
+        self
     }
 }

@@ -1,10 +1,14 @@
 //! The models, feature sets and splits, and what the options ask of them.
 
 use std::ops::Range;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::data::Options;
+use super::integration;
+use crate::data::options::Scope;
+use crate::data::{Options, Result, Shard};
+use crate::prep::scale::Scale;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -65,7 +69,7 @@ impl FeatureSet {
 }
 
 /// How many rows each split has. Rows always come in this order.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Sizes {
     pub train: usize,
     pub validation: usize,
@@ -106,11 +110,22 @@ impl Sizes {
 #[derive(Debug, Clone)]
 pub struct Settings {
     pub seed: u64,
+    pub scale: Scale,
+    pub shard: Shard,
+    pub checkpoint: Option<PathBuf>,
     pub paper: bool,
     pub methods: Vec<Method>,
     pub sets: Vec<FeatureSet>,
+    pub integration: integration::Settings,
+    /// If there are none, so many variable and random ones are chosen.
+    pub targets: Vec<String>,
+    pub variable_targets: usize,
+    pub random_targets: usize,
     /// Whether variable targets are ranked by `vst`.
     pub vst_targets: bool,
+    pub feature_genes: usize,
+    pub peak_reach: i64,
+    pub least_peaks: usize,
     pub metacell_size: usize,
     pub folds: bool,
     pub trees: usize,
@@ -120,10 +135,15 @@ pub struct Settings {
     pub null_draws: usize,
     pub gain_splits: usize,
     pub gain_decoys: usize,
+    pub top_features: usize,
+    /// The splits whose cells the predictions table lists.
+    pub reported: Vec<String>,
+    /// All of them by name, for the model to keep.
+    pub(super) options: Options,
 }
 
 impl Settings {
-    pub fn of(options: &Options) -> Self {
+    pub fn of(options: &Options) -> Result<Self> {
         let paper = options.choice("procedure") == "paper";
         let as_paper = |option, papers_choice| match options.choice(option).as_str() {
             "auto" => paper,
@@ -131,12 +151,22 @@ impl Settings {
         };
         let lists = |option, name| options.list(option).iter().any(|listed| listed == name);
         let control = |option| if paper { 0 } else { options.count(option) };
-        Self {
+        Ok(Self {
             seed: options.seed(),
+            scale: Scale::of(options),
+            shard: Shard::of(options)?,
+            checkpoint: options.text("checkpoint").map(PathBuf::from),
             paper,
             methods: Method::ALL.into_iter().filter(|m| lists("models", m.name())).collect(),
             sets: FeatureSet::ALL.into_iter().filter(|s| lists("feature_sets", s.name())).collect(),
+            integration: integration::Settings::of(options),
+            targets: options.list("targets"),
+            variable_targets: options.count("variable_targets"),
+            random_targets: options.count("random_targets"),
             vst_targets: as_paper("target_ranking", "vst"),
+            feature_genes: options.count("feature_genes"),
+            peak_reach: options.count("peak_reach") as i64,
+            least_peaks: options.count("least_peaks"),
             metacell_size: options.count("metacell_size"),
             folds: as_paper("tuning", "folds"),
             trees: options.count("trees"),
@@ -146,7 +176,10 @@ impl Settings {
             null_draws: control("null_draws"),
             gain_splits: control("gain_splits"),
             gain_decoys: options.count("gain_decoys"),
-        }
+            top_features: options.count("top_features"),
+            reported: options.list("prediction_splits"),
+            options: options.kept(Scope::Predict),
+        })
     }
 
     pub fn fits(&self, method: Method) -> bool {

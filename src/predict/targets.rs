@@ -1,10 +1,8 @@
 //! Which genes are predicted, and the peaks near each.
 
-use serde::{Deserialize, Serialize};
-
 use super::settings::Settings;
 use crate::data::names::Lookup;
-use crate::data::{Csr, Dataset, Options, Result, random};
+use crate::data::{Csr, Dataset, Result, random};
 use crate::prep::depth::{logged, size_factors};
 use crate::prep::genome::Genome;
 use crate::prep::scale::Scale;
@@ -18,7 +16,7 @@ const VARIABLE_GENES: usize = 3000;
 
 pub const CONSTANT: &str = "constant over the training cells";
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Target {
     pub name: String,
     /// "variable", "random" or "listed".
@@ -55,15 +53,15 @@ impl Target {
     }
 
     /// Takes the peaks in reach that any training cell shows open.
-    pub fn link(&mut self, genome: &Genome, open: &[f64], options: &Options) {
+    pub fn link(&mut self, genome: &Genome, open: &[f64], settings: &Settings) {
         let Some((index, site)) = self.index.and_then(|at| Some((at, genome.genes[at].as_ref()?)))
         else {
             self.reason = "its position is unknown".into();
             return;
         };
-        let mut peaks = genome.peaks_near(index, options.count("peak_reach") as i64);
+        let mut peaks = genome.peaks_near(index, settings.peak_reach);
         peaks.retain(|&peak| open[peak] > 0.0);
-        let (found, least) = (peaks.len(), options.count("least_peaks"));
+        let (found, least) = (peaks.len(), settings.least_peaks);
         if found < least {
             self.reason = format!("too few peaks: {found} in reach, and {least} are needed");
             return;
@@ -82,23 +80,25 @@ pub fn choose(
     dataset: &Dataset,
     training: &Csr,
     ranked: &[usize],
-    options: &Options,
     settings: &Settings,
 ) -> Result<Vec<Target>> {
     let present = |genes: &[usize], kind| -> Vec<Target> {
         genes.iter().map(|&at| Target::new(&dataset.rna.features[at], kind, Some(at))).collect()
     };
-    let listed = options.list("targets");
+    let listed = &settings.targets;
     if !listed.is_empty() {
-        let (found, mut absent) = Lookup::of(&dataset.rna).list(&listed, "targets")?;
+        let (found, mut absent) = Lookup::of(&dataset.rna).list(listed, "targets")?;
         absent.sort_unstable();
         absent.dedup();
         let absent = absent.iter().map(|name| Target::new(name, "listed", None));
         return Ok(present(&found, "listed").into_iter().chain(absent).collect());
     }
-    let mut variable =
-        if settings.vst_targets { ranked.to_vec() } else { by_variance(training, ranked, options) };
-    variable.truncate(options.count("variable_targets"));
+    let mut variable = if settings.vst_targets {
+        ranked.to_vec()
+    } else {
+        by_variance(training, ranked, settings.scale)
+    };
+    variable.truncate(settings.variable_targets);
     // A small panel has no 3,000 genes to set aside; its steadier half serves.
     let steady = &ranked[VARIABLE_GENES.min(ranked.len() / 2)..];
     let cells = training.nrows() as f64;
@@ -109,16 +109,16 @@ pub fn choose(
             && !variable.contains(&gene)
     };
     let others: Vec<usize> = steady.iter().copied().filter(suits).collect();
-    let mut rng = random::stream(options.seed(), "targets", 0);
-    let drawn = random::subset(&mut rng, others.len(), options.count("random_targets"));
+    let mut rng = random::stream(settings.seed, "targets", 0);
+    let drawn = random::subset(&mut rng, others.len(), settings.random_targets);
     let drawn: Vec<usize> = drawn.iter().map(|&at| others[at]).collect();
     Ok([present(&variable, "variable"), present(&drawn, "random")].concat())
 }
 
 /// The genes by their variance on the log scale, on which they are predicted. The top genes by
 /// `vst` are often at noise level in most cells, whose ranks then decide Spearman.
-fn by_variance(training: &Csr, genes: &[usize], options: &Options) -> Vec<usize> {
-    let factors = size_factors(training, Scale::of(options));
+fn by_variance(training: &Csr, genes: &[usize], scale: Scale) -> Vec<usize> {
+    let factors = size_factors(training, scale);
     let logged = logged(training.select_columns(genes).scale_rows(&factors));
     top(&logged.column_moments().1, usize::MAX).iter().map(|&at| genes[at]).collect()
 }

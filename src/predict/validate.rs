@@ -2,9 +2,9 @@
 
 use super::Model;
 use super::plan::Plan;
-use super::settings::{Method, Settings, Sizes};
+use super::settings::{Method, Sizes};
 use super::training::TargetFit;
-use crate::data::Result;
+use crate::data::{MAX_CELLS, Result};
 use crate::ensure;
 
 fn all_below(positions: &[usize], count: usize) -> bool {
@@ -21,13 +21,14 @@ impl Plan {
                 && all_below(&target.peaks, self.peaks.len())
                 && target.distances.len() == target.peaks.len()
         });
-        let tables = self.quality.iter().all(|t| t.iter().all(|(_, c)| c.len() == t.nrows()));
-        self.sizes == Sizes::of(self.rows.len())
-            && self.sizes.train > 0
+        let tables = [&self.gene_quality, &self.limits]
+            .iter()
+            .all(|t| t.iter().all(|(_, c)| c.len() == t.nrows()));
+        [self.sizes.train, self.sizes.validation, self.sizes.test]
+            .iter()
+            .all(|rows| (1..=MAX_CELLS).contains(rows))
             && self.passed <= self.genes.len()
             && distinct.len() == self.features.len()
-            && all_below(&self.rows, self.cells.len())
-            && all_below(&self.reported, self.rows.len())
             && all_below(&self.features, self.genes.len())
             && self.parts.iter().all(|part| all_below(&part.left_out, self.genes.len()))
             && targets
@@ -39,39 +40,38 @@ impl Model {
     /// Refuses a loaded model whose parts do not fit together.
     pub fn validate(&self) -> Result<()> {
         let plan = &self.plan;
-        let sharded = (1..=self.options.count("shards")).contains(&self.options.count("shard"));
-        let whole = sharded && plan.is_whole() && self.views.len() == plan.parts.len();
+        let whole = plan.is_whole() && self.preparations.len() == plan.parts.len();
         ensure!(whole, Format, "the model's cells, genes and targets do not fit together");
-        let binned = Settings::of(&self.options).fits(Method::Forest).then_some(plan.sizes.train);
-        for view in self.views.iter().flatten() {
-            let embeddings = [&view.embeddings.main].into_iter().chain(&view.embeddings.peaks);
+        let has_forests = self.settings()?.fits(Method::Forest);
+        for preparation in self.preparations.iter().flatten() {
+            let embeddings =
+                [&preparation.embeddings.main].into_iter().chain(&preparation.embeddings.peaks);
             for embedding in embeddings {
                 embedding.validate(plan.genes.len(), plan.peaks.len())?;
             }
-            let fits = view.scaling.fits(plan.features.len(), binned);
+            let points = preparation.scaling.reference_points();
+            let fits = preparation.scaling.fits(plan.features.len(), points)
+                && points.is_some() == has_forests;
             ensure!(fits, Format, "the model's scaling does not fit its features");
         }
-        let fits = self.fits.iter().all(|fit| self.holds(fit, binned));
+        let fits = self.fits.iter().all(|fit| self.holds(fit));
         ensure!(fits, Format, "the model's fits do not match its targets and features");
         Ok(())
     }
 
-    fn holds(&self, fit: &TargetFit, binned: Option<usize>) -> bool {
+    fn holds(&self, fit: &TargetFit) -> bool {
         let (plan, outcome) = (&self.plan, &fit.outcome);
         let Some(target) = plan.targets.get(outcome.target) else { return false };
-        let (peaks, reported) = (target.peaks.len(), plan.reported.len());
+        let Some(Some(preparation)) = self.preparations.get(fit.part) else { return false };
+        let (peaks, points) = (target.peaks.len(), preparation.scaling.reference_points());
         let models = fit.models.iter().all(|model| {
             let width = usize::from(model.set.has_genes()) * plan.features.len()
                 + usize::from(model.set.has_peaks()) * peaks;
-            !plan.sets_for(target, &[model.set]).is_empty() && model.predictor.fits(width, binned)
+            !plan.sets_for(target, &[model.set]).is_empty() && model.predictor.fits(width, points)
         });
-        let scored = outcome.scored.iter().all(|scored| {
-            (scored.scores.len(), scored.predictions.len()) == (Sizes::NAMES.len(), reported)
-        });
+        let scored = outcome.scored.iter().all(|scored| scored.scores.len() == Sizes::NAMES.len());
         target.gene.is_some()
-            && self.views.get(fit.part).is_some_and(Option::is_some)
-            && fit.scaling.as_ref().map_or(peaks == 0, |scaling| scaling.fits(peaks, binned))
-            && [outcome.observed.len(), outcome.unsmoothed.len()] == [reported; 2]
+            && fit.scaling.as_ref().map_or(peaks == 0, |scaling| scaling.fits(peaks, points))
             && models
             && scored
     }

@@ -2,6 +2,7 @@
 
 use ndarray::{Array2, ArrayView2, Axis};
 
+use super::stats;
 use crate::data::Csr;
 
 /// The positions that share each key, in the order of the keys.
@@ -38,4 +39,40 @@ pub fn edge_counts(edges: &Csr, home: &[usize], groups: usize) -> Array2<f64> {
 pub fn spread_evenly(items: &[usize], most: usize) -> Vec<usize> {
     let count = items.len().min(most);
     (0..count).map(|at| items[at * items.len() / count]).collect()
+}
+
+/// Disjoint pools of like points, each of at least `size` unless there are fewer in all. A set is
+/// cut across its principal axis, where the two sides differ most, until no cut is left.
+pub fn pools(points: ArrayView2<f32>, size: usize) -> Vec<Vec<usize>> {
+    let (mut open, mut pools) = (vec![Vec::from_iter(0..points.nrows())], Vec::new());
+    while let Some(rows) = open.pop() {
+        if rows.len() < 2 * size {
+            pools.push(rows);
+            continue;
+        }
+        let along = along_principal_axis(points.select(Axis(0), &rows));
+        let order = stats::order(&along);
+        let mut sum = 0.0;
+        let between = |(at, run): (usize, &[usize])| {
+            sum += run.iter().map(|&place| along[place]).sum::<f64>();
+            let left = (at + 1) * size;
+            sum * sum / (left * (rows.len() - left)) as f64
+        };
+        let cuts: Vec<f64> =
+            order[..rows.len() - size].chunks_exact(size).enumerate().map(between).collect();
+        let (left, right) = order.split_at((stats::top(&cuts, 1)[0] + 1) * size);
+        open.extend([right, left].map(|side| side.iter().map(|&place| rows[place]).collect()));
+    }
+    pools
+}
+
+/// Each point's centred coordinate on that axis, found roughly by power iteration.
+fn along_principal_axis(mut points: Array2<f32>) -> Vec<f64> {
+    points -= &(points.sum_axis(Axis(0)) / points.nrows() as f32);
+    let start = points.std_axis(Axis(0), 0.0);
+    let axis = (0..8).fold(start, |axis, _| {
+        let next = points.t().dot(&points.dot(&axis));
+        &next / next.dot(&next).sqrt().max(f32::MIN_POSITIVE)
+    });
+    points.dot(&axis).iter().map(|&place| f64::from(place)).collect()
 }

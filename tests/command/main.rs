@@ -2,6 +2,7 @@
 
 mod contract;
 mod faults;
+mod folders;
 
 use std::process::{Command, Output};
 
@@ -54,6 +55,10 @@ impl Folder {
     fn contents(&self) -> std::collections::BTreeMap<std::path::PathBuf, Option<Vec<u8>>> {
         let paths = std::fs::read_dir(self.0.path()).unwrap().map(|entry| entry.unwrap().path());
         paths.map(|path| (path.clone(), std::fs::read(path).ok())).collect()
+    }
+
+    fn has(&self, name: &str) -> bool {
+        self.0.path().join(name).exists()
     }
 
     fn bytes(&self, name: &str) -> Vec<u8> {

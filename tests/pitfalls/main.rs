@@ -3,6 +3,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod idle_options;
 mod names;
 mod repeatability;
 mod resources;
@@ -45,7 +46,11 @@ fn baseline(method: Scope) -> &'static (Model, Results) {
 }
 
 fn fit(job: &Job, method: Scope, dataset: &Dataset, settings: &str) -> Result<(Model, Results)> {
-    operations::fit(job, method, dataset, &quick(method).overridden_by(&common::options(settings)))
+    let (mut quick, given) = (quick(method), common::options(settings));
+    if method == Scope::Predict && given.is_set("targets") {
+        quick = quick.only(&["trees", "mlp_epochs"]);
+    }
+    operations::fit(job, method, dataset, &quick.overridden_by(&given))
 }
 
 /// The results of a fit that must work and give usable numbers.

@@ -22,8 +22,7 @@ fn a_job_that_cannot_fit_is_refused_at_its_start_with_the_estimate() {
         let mut reports = Reports(0);
         let outcome = context.run_observed(&mut reports, |job| fit(job, method, &PLANTED, ""));
         let Err(Error::Limit(message)) = outcome else { panic!("{method:?} was not refused") };
-        // The prediction first needs quality control, which reports its start and its end.
-        assert!(message.contains("needs about") && reports.0 <= 2, "{method:?}: {message}");
+        assert!(message.contains("needs about") && reports.0 == 0, "{method:?}: {message}");
     }
 }
 

@@ -32,10 +32,14 @@ pub fn draw() -> (Array2<f32>, Vec<Vec<f32>>) {
     (x.mapv(|x| x as f32), y)
 }
 
+fn pools() -> Vec<Vec<usize>> {
+    Vec::from_iter(0..SIZES.train).chunks(10).map(<[usize]>::to_vec).collect()
+}
+
 /// The shared features and the own ones.
 pub fn columns(job: &Job, x: &Array2<f32>) -> [Columns; 2] {
     let parts = [x.slice(s![.., ..SHARED]), x.slice(s![.., SHARED..])];
-    parts.map(|part| Scaling::fit(job, part.to_owned(), SIZES.train, true).unwrap().1)
+    parts.map(|part| Scaling::fit(job, part.to_owned(), SIZES.train, &pools()).unwrap().1)
 }
 
 pub fn problem<'a>([shared, own]: &'a [Columns; 2], y: &'a [f32]) -> Problem<'a> {
@@ -45,11 +49,11 @@ pub fn problem<'a>([shared, own]: &'a [Columns; 2], y: &'a [f32]) -> Problem<'a>
 
 /// For each response, the fit of each model that `settings` names.
 pub fn fit(x: &Array2<f32>, y: &[Vec<f32>], settings: &str) -> Vec<Vec<Fit>> {
-    let settings = Settings::of(&options(settings));
+    let settings = Settings::of(&options(settings)).unwrap();
     run(|job| {
         let columns = columns(job, x);
         let problems: Vec<Problem> = y.iter().map(|y| problem(&columns, y)).collect();
-        Learner::new(job, &columns[0], SIZES, &settings)?.fit(job, &problems)
+        Learner::new(job, &columns[0], SIZES, &pools(), &settings)?.fit(job, &problems)
     })
 }
 

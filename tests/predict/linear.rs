@@ -74,12 +74,12 @@ fn ols_matches_lm_and_drops_the_same_columns() {
 #[test]
 fn ols_interpolates_with_more_features_than_rows() {
     let ((x, y), sizes) = (draw(), Sizes::of(60));
-    let settings = Settings::of(&options("models=ols"));
+    let settings = Settings::of(&options("models=ols")).unwrap();
     let fits = run(|job| {
         let parts = [x.slice(s![..60, ..SHARED]), x.slice(s![..60, SHARED..])];
         let columns =
-            parts.map(|part| Scaling::fit(job, part.to_owned(), sizes.train, false).unwrap().1);
-        Learner::new(job, &columns[0], sizes, &settings)?
+            parts.map(|part| Scaling::fit(job, part.to_owned(), sizes.train, &[]).unwrap().1);
+        Learner::new(job, &columns[0], sizes, &[], &settings)?
             .fit(job, &[problem(&columns, &y[0][..60])])
     });
     let used = coefficients(&fits[0][0]).iter().filter(|&&beta| beta != 0.0).count();

@@ -10,6 +10,7 @@ mod inputs;
 mod linear;
 mod network;
 mod new_cells;
+mod privacy;
 mod repeatable;
 mod support;
 mod tables;

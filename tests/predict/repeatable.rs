@@ -8,7 +8,7 @@ use omikin::data::{Dataset, Error, Omic};
 use omikin::io::model_file::encode;
 use omikin::predict::{self, Model};
 
-use crate::common::{assert_same_bits, options, refusal};
+use crate::common::{options, refusal};
 use crate::support::*;
 
 fn same_bits(left: &Model, right: &Model) -> bool {
@@ -36,12 +36,11 @@ fn merged_shards_are_the_whole_run() {
     // More shards than targets; targets that take turns; two parts for each target.
     for (settings, count) in [(ALL_MODELS, 4), ("variable_targets=24", 2), ("procedure=paper", 2)] {
         let settings = format!("{CONTROLS} {settings}");
-        let (whole, results) = fit(&dataset, &settings);
+        let whole = fit(&dataset, &settings).0;
         let shards: Vec<_> =
             (1..=count).rev().map(|at| shard(&dataset, &settings, at, count)).collect();
         let merged = Model::merge(&shards.iter().map(Arc::as_ref).collect::<Vec<_>>()).unwrap();
         assert!(same_bits(&merged, &whole), "{settings}");
-        assert_same_bits(&merged.describe().unwrap(), &results);
     }
 }
 

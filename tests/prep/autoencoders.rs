@@ -1,5 +1,5 @@
 use ndarray::s;
-use omikin::predict::integration::{Cells, Integration};
+use omikin::predict::integration::{CellCounts, Integration, Settings};
 
 use crate::common::{options, refusal, run};
 use crate::integration::{Sample, assert_reproducible, metacells};
@@ -9,8 +9,8 @@ const METHODS: [&str; 2] = ["scvi_peakvi", "multivi"];
 /// How far below scvi-tools' share of like neighbours ours may be.
 const MARGIN: f64 = 0.03;
 
-fn fit(cells: Cells, settings: &str) -> Integration {
-    run(|job| Integration::fit(job, cells, &[], &options(settings)))
+fn fit(cells: CellCounts, settings: &str) -> Integration {
+    run(|job| Integration::fit(job, cells, &[], &Settings::of(&options(settings))))
 }
 
 #[test]
@@ -23,7 +23,7 @@ fn cell_types_are_kept_about_as_well_as_by_scvi_tools() {
     let spaces =
         [apart.slice(s![.., ..30]), apart.slice(s![.., 30..]), apart.view(), shared.view()];
     let ours = spaces.map(|space| {
-        let cells = Cells { embedding: Some(space), ..sample.cells() };
+        let cells = CellCounts { embedding: Some(space), ..sample.cells() };
         purity(&metacells(&Integration::Given, cells), |cell| cell % TYPES)
     });
     let theirs = fixture("scvi_tools_purity");
@@ -37,7 +37,9 @@ fn held_out_cells_are_placed_with_or_without_atac() {
     for method in METHODS {
         let fitted = fit(training.cells(), &format!("integration={method}"));
         let [both, rna] = [held_out.cells().atac, None].map(|atac| {
-            purity(&metacells(&fitted, Cells { atac, ..held_out.cells() }), |cell| cell % TYPES)
+            purity(&metacells(&fitted, CellCounts { atac, ..held_out.cells() }), |cell| {
+                cell % TYPES
+            })
         });
         println!("{method}: {both:.3} held out, {rna:.3} by RNA alone");
         assert!(both > 0.75 && rna > 0.5);
@@ -49,7 +51,7 @@ fn tiny_and_rna_only_inputs_train() {
     let sample = Sample::of(0..21);
     for method in METHODS {
         for atac in [sample.cells().atac, None] {
-            let cells = Cells { atac, ..sample.cells() };
+            let cells = CellCounts { atac, ..sample.cells() };
             let fitted = fit(cells, &format!("integration={method} embedding_steps=20"));
             let points = run(|job| fitted.embed(job, cells));
             let apart = atac.is_some() && method == "scvi_peakvi";
@@ -62,8 +64,9 @@ fn tiny_and_rna_only_inputs_train() {
 #[test]
 fn values_that_are_not_counts_are_refused() {
     let (sample, options) = (Sample::of(0..50), options("integration=multivi scale=log"));
-    let message = refusal(|job| Integration::fit(job, sample.cells(), &[], &options));
-    assert!(message.contains("models raw counts, but `scale` is log"), "{message}");
+    let message =
+        refusal(|job| Integration::fit(job, sample.cells(), &[], &Settings::of(&options)));
+    assert!(message.contains("model raw counts"), "{message}");
 }
 
 #[test]

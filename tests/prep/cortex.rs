@@ -1,7 +1,7 @@
 //! Quality control and the integrations on shallow, real SNARE-seq data.
 
 use omikin::data::random;
-use omikin::predict::integration::Integration;
+use omikin::predict::integration::{Integration, Settings};
 use omikin::prep::qc;
 use omikin::prep::scale::{self, Scale};
 
@@ -26,7 +26,9 @@ fn assert_purities(floors: &[(&str, f64)]) {
     let types = dataset.cell_columns.select(held_out).texts("cell_type").unwrap();
     let codes = omikin::data::names::factorize(&types).1;
     for (settings, floor) in floors {
-        let fitted = run(|job| Integration::fit(job, training.cells(), &[], &options(settings)));
+        let fitted = run(|job| {
+            Integration::fit(job, training.cells(), &[], &Settings::of(&options(settings)))
+        });
         let found = purity(&metacells(&fitted, sample.cells()), |cell| codes[cell]);
         println!("{settings}: {found:.3}");
         assert!(found > *floor, "{settings}: {found}");

@@ -2,7 +2,7 @@ use ndarray::{Array2, Axis};
 use omikin::compute::Context;
 use omikin::data::Csr;
 use omikin::predict::integration::wnn::Wnn;
-use omikin::predict::integration::{Cells, Integration};
+use omikin::predict::integration::{CellCounts, Integration, Settings};
 use omikin::prep::stats::{mean, pearson, quantile};
 
 use crate::common::{options, refusal, run};
@@ -21,17 +21,17 @@ impl Sample {
         Self { rna: counts("rna").select_rows(&cells), atac: counts("atac").select_rows(&cells) }
     }
 
-    pub fn cells(&self) -> Cells<'_> {
-        Cells { rna: &self.rna, atac: Some(&self.atac), embedding: None }
+    pub fn cells(&self) -> CellCounts<'_> {
+        CellCounts { rna: &self.rna, atac: Some(&self.atac), embedding: None }
     }
 
     fn fit(&self, method: &str, left_out: &[usize]) -> Integration {
         let options = options(&format!("integration={method} components=6"));
-        run(|job| Integration::fit(job, self.cells(), left_out, &options))
+        run(|job| Integration::fit(job, self.cells(), left_out, &Settings::of(&options)))
     }
 }
 
-pub fn metacells(integration: &Integration, cells: Cells) -> Csr {
+pub fn metacells(integration: &Integration, cells: CellCounts) -> Csr {
     run(|job| integration.neighbours(job, cells, 20))
 }
 
@@ -97,18 +97,18 @@ fn the_joined_columns_are_z_scores() {
 #[test]
 fn rna_alone_gives_the_pca_metacells() {
     let sample = Sample::of(0..200);
-    let rna_only = Cells { atac: None, ..sample.cells() };
+    let rna_only = CellCounts { atac: None, ..sample.cells() };
     let expected = metacells(&sample.fit("pca", &[]), sample.cells());
     for method in ["pca_lsi", "wnn"] {
         let options = options(&format!("integration={method} components=6"));
-        let fitted = run(|job| Integration::fit(job, rna_only, &[], &options));
+        let fitted = run(|job| Integration::fit(job, rna_only, &[], &Settings::of(&options)));
         assert!(metacells(&fitted, rna_only) == expected);
         assert!(metacells(&sample.fit(method, &[]), rna_only) == expected);
     }
     let lsi = sample.fit("lsi", &[]);
     assert!(refusal(|job| lsi.neighbours(job, rna_only, 20)).contains("peak counts"));
     let all = Vec::from_iter(0..200);
-    let message = refusal(|job| Integration::fit(job, rna_only, &all, &options("")));
+    let message = refusal(|job| Integration::fit(job, rna_only, &all, &Settings::of(&options(""))));
     assert!(message.contains("besides the 200 that are left out"), "{message}");
 }
 
@@ -132,8 +132,8 @@ fn tiny_sets_and_identical_cells_get_metacells() {
 fn the_callers_embedding_is_used_as_given() {
     let sample = Sample::of(0..120);
     let islands = Array2::from_shape_fn((120, 1), |(cell, _)| (cell % 4) as f32);
-    let cells = Cells { embedding: Some(islands.view()), ..sample.cells() };
-    let integration = run(|job| Integration::fit(job, cells, &[], &options("")));
+    let cells = CellCounts { embedding: Some(islands.view()), ..sample.cells() };
+    let integration = run(|job| Integration::fit(job, cells, &[], &Settings::of(&options(""))));
     assert_eq!(purity(&metacells(&integration, cells), |cell| cell % 4), 1.0);
     let message = refusal(|job| integration.neighbours(job, sample.cells(), 20));
     assert!(message.contains("`representation`"));
@@ -145,7 +145,7 @@ pub fn assert_reproducible(settings: &str) {
     let on = |threads| {
         Context::with_threads(threads)
             .run(|job| {
-                let fitted = Integration::fit(job, sample.cells(), &[], &options)?;
+                let fitted = Integration::fit(job, sample.cells(), &[], &Settings::of(&options))?;
                 Ok((fitted.embed(job, sample.cells())?, fitted))
             })
             .unwrap()

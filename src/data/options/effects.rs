@@ -150,7 +150,12 @@ impl Options {
 
     /// Refuses an option that the others, or a lack of chromatin, leave without effect in each of
     /// `scopes` that reads it. `fitted` are the options of a model, which these override.
-    pub fn check_effects(&self, scopes: &[Scope], fitted: &Self, has_chromatin: bool) -> Result<()> {
+    pub fn check_effects(
+        &self,
+        scopes: &[Scope],
+        fitted: &Self,
+        has_chromatin: bool,
+    ) -> Result<()> {
         let call = Call { options: &fitted.overridden_by(self), has_chromatin };
         for (name, _) in self.given.iter().filter(|(_, value)| !value.asks_for_none()) {
             let case = |scope: &Scope| {

@@ -9,18 +9,17 @@ use ndarray::{Array1, Array2, ArrayView1, Axis, s};
 use rand::RngExt;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::tuned_ridges;
 use crate::compute::regression::{Ridge, System};
 use crate::data::random::{self, Rng};
 use crate::data::{Csr, Result};
+use crate::predict::features::{Features, Sources, inputs};
 use crate::predict::learn::moments::{Grams, Sums};
 use crate::predict::learn::{Columns, Inputs, Scaling};
 use crate::predict::metacells::Embeddings;
-use crate::predict::plan::split;
-use crate::predict::scene::{Scene, Sources, inputs};
 use crate::predict::settings::FeatureSet;
+use crate::predict::split::shuffled;
 use crate::predict::targets::Target;
 use crate::predict::training::Training;
 use crate::prep::genome::Genome;
@@ -36,7 +35,7 @@ const DISTANT: i64 = 4;
 const BATCH: usize = 16;
 
 /// Gains in held-out Spearman over ridge on RNA alone.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone)]
 pub struct Gain {
     /// Of the target's own peaks, in each split.
     pub own: Vec<f64>,
@@ -84,7 +83,7 @@ impl Ranked {
 }
 
 /// A target, and its sets of decoys as places in the pool.
-struct Contest<'a> {
+struct DecoyTest<'a> {
     /// Among the targets that were asked about.
     place: usize,
     target: &'a Target,
@@ -96,7 +95,7 @@ pub fn test(
     training: &Training,
     part: usize,
     embeddings: &Embeddings,
-    first: (&Scene, Option<&Grams>),
+    first: (&Features, Option<&Grams>),
     sources: &Sources,
     targets: &[usize],
 ) -> Result<Vec<Option<Gain>>> {
@@ -104,30 +103,33 @@ pub fn test(
     let mut gains = vec![None; targets.len()];
     let compared = [FeatureSet::Rna, FeatureSet::Both].iter().all(|set| plan.sets.contains(set));
     let atac = training.counts.atac.as_ref().filter(|_| compared && settings.gain_splits > 0);
-    let (Some(atac), (scene, Some(grams))) = (atac, first) else { return Ok(gains) };
-    let (pool, contests) = arrange(training, atac, part, targets)?;
-    let mut passing = plan.rows.clone();
+    let (Some(atac), (features, Some(grams))) = (atac, first) else { return Ok(gains) };
+    let (pool, tests) = arrange(training, atac, part, targets)?;
+    let mut passing = training.split.rows.clone();
     passing.sort_unstable();
     let mut by_split = Vec::new();
-    for repeat in (0..settings.gain_splits).filter(|_| !contests.is_empty()) {
+    for repeat in (0..settings.gain_splits).filter(|_| !tests.is_empty()) {
         job.progress(STAGE, repeat, settings.gain_splits)?;
-        let play = |scene, grams: &Grams| {
-            Round::new(training, scene, grams, &pool)?.play(sources, &contests)
+        let measure = |features, grams: &Grams| {
+            CellSplit::new(training, features, grams, &pool)?.measure(sources, &tests)
         };
         if repeat == 0 {
-            by_split.push(play(scene, grams)?);
+            by_split.push(measure(features, grams)?);
         } else {
-            let cells = split(&passing, settings.seed, repeat);
-            let (_, scene) = training.scene(part, embeddings, &cells, false)?;
-            by_split.push(play(&scene, &Grams::new(job, &scene.genes, plan.sizes, false, true)?)?);
+            let cells = shuffled(&passing, settings.seed, repeat);
+            let (_, features) = training.features(part, embeddings, &cells, &[])?;
+            by_split.push(measure(
+                &features,
+                &Grams::new(job, &features.genes, plan.sizes, false, true)?,
+            )?);
         }
     }
     job.progress(STAGE, settings.gain_splits, settings.gain_splits)?;
-    for (at, contest) in contests.iter().enumerate() {
+    for (at, test) in tests.iter().enumerate() {
         let across = |set: usize| by_split.iter().map(|split| split[at][set]).collect::<Vec<f64>>();
-        let decoys: Vec<f64> = (1..=contest.decoys.len()).map(|set| mean(&across(set))).collect();
+        let decoys: Vec<f64> = (1..=test.decoys.len()).map(|set| mean(&across(set))).collect();
         let defined = !(mean(&across(0)) + mean(&decoys)).is_nan();
-        gains[contest.place] = defined.then(|| Gain { own: across(0), decoys });
+        gains[test.place] = defined.then(|| Gain { own: across(0), decoys });
     }
     Ok(gains)
 }
@@ -139,7 +141,7 @@ fn arrange<'a>(
     atac: &Csr,
     part: usize,
     targets: &[usize],
-) -> Result<(Csr, Vec<Contest<'a>>)> {
+) -> Result<(Csr, Vec<DecoyTest<'a>>)> {
     let (plan, settings) = (training.plan, training.settings);
     let (genome, totals) = (Genome::of(training.dataset)?, atac.column_sums());
     let counts_of =
@@ -155,8 +157,8 @@ fn arrange<'a>(
         (0..size).map(|at| near[(2 * at + 1) * near.len() / (2 * size)]).collect();
     let places = all.matches(&wanted, vec![false; all.peaks.len()], &mut rng).unwrap_or_default();
     let pool = Ranked::new(places.iter().map(|&at| all.peaks[at]).collect(), &totals, &mut rng);
-    let reach = DISTANT * training.options.count("peak_reach") as i64;
-    let contest = |(place, &at): (usize, &usize)| {
+    let reach = DISTANT * settings.peak_reach;
+    let test = |(place, &at): (usize, &usize)| {
         let target = &plan.targets[at];
         plan.sets_for(target, &[FeatureSet::Both]).first()?;
         let close = genome.peaks_near(target.index?, reach);
@@ -167,55 +169,60 @@ fn arrange<'a>(
         let free = barred.iter().filter(|barred| !**barred).count();
         let draw =
             |_| pool.matches(&wanted, barred.clone(), &mut rng).filter(|set| 3 * set.len() <= free);
-        Some(Contest {
+        Some(DecoyTest {
             place,
             target,
             decoys: (0..settings.gain_decoys).map(draw).collect::<Option<_>>()?,
         })
     };
-    Ok((atac.select_columns(&pool.peaks), targets.iter().enumerate().filter_map(contest).collect()))
+    Ok((atac.select_columns(&pool.peaks), targets.iter().enumerate().filter_map(test).collect()))
 }
 
 /// One split of the cells.
-struct Round<'a> {
+struct CellSplit<'a> {
     training: &'a Training<'a>,
-    scene: &'a Scene,
+    features: &'a Features,
     grams: &'a Grams<'a>,
     pool: Columns,
     /// The gene features and the pool × the pool.
     covariance: Array2<f64>,
 }
 
-impl<'a> Round<'a> {
-    fn new(training: &'a Training, scene: &'a Scene, grams: &'a Grams, pool: &Csr) -> Result<Self> {
-        let smoother = scene.metacells.peaks.as_ref().expect("metacells of peaks");
-        let (_, pool) =
-            Scaling::fit(training.job, smoother.sparse(pool), grams.sizes.train, false)?;
-        let (genes, own) = (scene.genes.values.view(), [pool.values.view()]);
+impl<'a> CellSplit<'a> {
+    fn new(
+        training: &'a Training,
+        features: &'a Features,
+        grams: &'a Grams,
+        pool: &Csr,
+    ) -> Result<Self> {
+        let smoother = features.metacells.peaks.as_ref().expect("metacells of peaks");
+        let (_, pool) = Scaling::fit(training.job, smoother.sparse(pool), grams.sizes.train, &[])?;
+        let (genes, own) = (features.genes.values.view(), [pool.values.view()]);
         let sums = Sums::over(training.job, 0..grams.sizes.train, genes, &own)?.remove(0);
-        Ok(Self { training, scene, grams, covariance: sums.moments().1, pool })
+        Ok(Self { training, features, grams, covariance: sums.moments().1, pool })
     }
 
-    /// For each contest, the gain of its own peaks and then of each set of decoys.
-    fn play(&self, sources: &Sources, contests: &[Contest]) -> Result<Vec<Vec<f64>>> {
-        let batches = contests.chunks(BATCH).map(|batch| self.batch(sources, batch));
+    /// For each test, the gain of its own peaks and then of each set of decoys.
+    fn measure(&self, sources: &Sources, tests: &[DecoyTest]) -> Result<Vec<Vec<f64>>> {
+        let batches = tests.chunks(BATCH).map(|batch| self.batch(sources, batch));
         Ok(batches.collect::<Result<Vec<_>>>()?.concat())
     }
 
-    fn batch(&self, sources: &Sources, contests: &[Contest]) -> Result<Vec<Vec<f64>>> {
-        let (Training { job, plan, .. }, Scene { metacells, genes }) = (self.training, self.scene);
+    fn batch(&self, sources: &Sources, tests: &[DecoyTest]) -> Result<Vec<Vec<f64>>> {
+        let (Training { job, plan, .. }, Features { metacells, genes }) =
+            (self.training, self.features);
         let train = self.grams.sizes.train;
-        let gather = |Contest { target, .. }: &Contest| {
-            let peaks = sources.peaks(target, metacells).expect("a contest's target has peaks");
-            let (_, peaks) = Scaling::fit(job, peaks, train, false)?;
+        let gather = |DecoyTest { target, .. }: &DecoyTest| {
+            let peaks = sources.peaks(target, metacells).expect("a test's target has peaks");
+            let (_, peaks) = Scaling::fit(job, peaks, train, &[])?;
             Ok((metacells.targets.sparse(&sources.counts(target)), peaks))
         };
         let (y, peaks): (Vec<Array2<f32>>, Vec<Columns>) =
-            contests.par_iter().map(gather).collect::<Result<_>>()?;
+            tests.par_iter().map(gather).collect::<Result<_>>()?;
         let y: Vec<_> = y.iter().map(|values| values.view()).collect();
         let [alone, joined] = [FeatureSet::Rna, FeatureSet::Both].map(|set| {
-            let offer = |at: usize| inputs(plan, contests[at].target, set, genes, Some(&peaks[at]));
-            (0..contests.len()).map(|at| (offer(at), y[at])).collect::<Vec<_>>()
+            let offer = |at: usize| inputs(plan, tests[at].target, set, genes, Some(&peaks[at]));
+            (0..tests.len()).map(|at| (offer(at), y[at])).collect::<Vec<_>>()
         });
         let baselines = tuned_ridges(job, self.grams, &alone)?;
         let equations = self.grams.whole(job, &joined)?;
@@ -226,13 +233,13 @@ impl<'a> Round<'a> {
                 (&baselines[at][0], equations[at].system(), with_pool.moments().1);
             let border =
                 |set: &Vec<usize>| self.border(set, equations[at].response(), with_pool.column(0));
-            let borders: Vec<Array2<f64>> = contests[at].decoys.iter().map(border).collect();
+            let borders: Vec<Array2<f64>> = tests[at].decoys.iter().map(border).collect();
             let decoys = borders.iter().map(|border| System { border: border.view(), ..own });
             // All use the penalty that suits RNA alone, so none is tuned to the held-out rows.
             let ridge = |system| Ridge { system, penalties: vec![baseline.penalty] };
             let ridges: Vec<Ridge> = [own].into_iter().chain(decoys).map(ridge).collect();
             let fits = job.backend().ridge_paths(&self.grams.blocks(), &ridges)?;
-            Ok(self.gains(&contests[at], joined[at], &baseline.coefficients, &fits))
+            Ok(self.gains(&tests[at], joined[at], &baseline.coefficients, &fits))
         };
         with_pool.into_par_iter().enumerate().map(judge).collect()
     }
@@ -245,7 +252,7 @@ impl<'a> Round<'a> {
         with_genes: ArrayView1<f64>,
         with_pool: ArrayView1<f64>,
     ) -> Array2<f64> {
-        let genes = self.scene.genes.values.ncols();
+        let genes = self.features.genes.values.ncols();
         Array2::from_shape_fn((genes + set.len(), set.len() + 1), |(i, j)| {
             match (i.checked_sub(genes).map(|own| set[own]), set.get(j)) {
                 (None, Some(&column)) => self.covariance[[i, column]],
@@ -259,7 +266,7 @@ impl<'a> Round<'a> {
     /// Each fit's Spearman on the validation and test rows, less the baseline's.
     fn gains(
         &self,
-        contest: &Contest,
+        test: &DecoyTest,
         (joined, y): (Inputs, ndarray::ArrayView2<f32>),
         baseline: &Array1<f32>,
         fits: &[Array2<f32>],
@@ -269,7 +276,7 @@ impl<'a> Round<'a> {
         let mut weights = Array2::zeros((fits.len(), pooled.width()));
         weights.slice_mut(s![0, ..genes]).assign(baseline);
         for ((mut weights, fit), set) in
-            weights.outer_iter_mut().skip(1).zip(&fits[1..]).zip(&contest.decoys)
+            weights.outer_iter_mut().skip(1).zip(&fits[1..]).zip(&test.decoys)
         {
             let places = (0..genes).chain(set.iter().map(|at| genes + at));
             places.zip(fit).for_each(|(place, &beta)| weights[place] = beta);

@@ -6,21 +6,22 @@ use ndarray::{Array2, ArrayView1, Axis, s, stack};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 use rand_distr::Binomial;
-use serde::{Deserialize, Serialize};
 
 use super::{Tuned, tuned_ridges};
 use crate::data::Result;
 use crate::data::random::{self, Rng};
+use crate::predict::features::{Features, Sources};
 use crate::predict::learn::Inputs;
 use crate::predict::learn::moments::Grams;
-use crate::predict::scene::{Scene, Sources};
 use crate::predict::settings::FeatureSet;
 use crate::predict::targets::Target;
 use crate::predict::training::Training;
 use crate::prep::stats::spearman;
 
+/// A score is trusted if it is above this share of the draws.
+pub const CHANCE_SHARE: f64 = 0.95;
+
 /// The test Spearman of each draw.
-#[derive(Serialize, Deserialize)]
 pub struct Null {
     pub set: FeatureSet,
     pub smoothed: Vec<f32>,
@@ -29,7 +30,7 @@ pub struct Null {
 
 pub fn test(
     training: &Training,
-    scene: &Scene,
+    features: &Features,
     grams: Option<&Grams>,
     sources: &Sources,
     target: &Target,
@@ -39,8 +40,8 @@ pub fn test(
         return Ok(Vec::new());
     };
     let noise = redraw(training, target, sources.counts(target).to_dense().column(0));
-    let smoothed = scene.metacells.targets.dense(noise.view());
-    let unsmoothed = scene.metacells.unsmoothed.dense(noise.view());
+    let smoothed = features.metacells.targets.dense(noise.view());
+    let unsmoothed = features.metacells.unsmoothed.dense(noise.view());
     let problems: Vec<_> = offers.iter().map(|offer| (offer.1, smoothed.view())).collect();
     let rows = grams.sizes.test_rows();
     let score = |(&(set, inputs), fits): (&(FeatureSet, Inputs), Vec<Tuned>)| {
@@ -59,7 +60,7 @@ pub fn test(
 
 /// The dataset's cells × draws.
 fn redraw(training: &Training, target: &Target, counts: ArrayView1<f32>) -> Array2<f32> {
-    let (cells, settings) = (&training.plan.rows, training.settings);
+    let (cells, settings) = (&training.split.rows, training.settings);
     let mut rng = random::stream(settings.seed, "null", target.key());
     let mut values: Vec<f32> = cells.iter().map(|&cell| counts[cell]).collect();
     let depths: Vec<f64> = cells.iter().map(|&cell| training.counts.depths[cell].into()).collect();

@@ -1,8 +1,7 @@
 //! The genes from which an embedding is learnt.
 
-use serde::{Deserialize, Serialize};
-
-use crate::data::{Csr, Options};
+use super::Settings;
+use crate::data::Csr;
 use crate::prep::depth::{factors_to, logged};
 use crate::prep::scale::Scale;
 use crate::prep::stats::top;
@@ -11,26 +10,26 @@ use crate::prep::variable_genes::vst_scores;
 /// Seurat's LogNormalize brings each cell to this total.
 const NORMAL_DEPTH: f32 = 1e4;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Genes {
     /// The variable genes, ascending.
-    variable: Vec<usize>,
+    pub(in crate::predict) variable: Vec<usize>,
     /// For each gene, whether it counts toward a cell's total.
-    counted: Vec<bool>,
-    scale: Scale,
+    pub(in crate::predict) counted: Vec<bool>,
+    pub(in crate::predict) scale: Scale,
 }
 
 impl Genes {
     /// None if no gene varies, other than those left out. Those have no say in anything, so the
     /// embedding is the same whatever their counts.
-    pub fn choose(training: &Csr, left_out: &[usize], options: &Options) -> Option<Self> {
+    pub fn choose(training: &Csr, left_out: &[usize], settings: &Settings) -> Option<Self> {
         let mut counted = vec![true; training.ncols()];
         left_out.iter().for_each(|&gene| counted[gene] = false);
         let others = training.map(|_, gene, value| if counted[gene] { value } else { 0.0 });
-        let mut variable = top(&vst_scores(&others), options.count("embedding_genes"));
+        let mut variable = top(&vst_scores(&others), settings.genes);
         variable.sort_unstable();
         // A lone gene is its cell's whole total, so dividing by that would leave nothing.
-        let scale = if variable.len() > 1 { Scale::of(options) } else { Scale::Normalized };
+        let scale = if variable.len() > 1 { settings.scale } else { Scale::Normalized };
         (!variable.is_empty()).then_some(Self { variable, counted, scale })
     }
 

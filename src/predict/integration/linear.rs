@@ -1,28 +1,27 @@
 //! Principal components of genes beside the LSI of peaks.
 
 use ndarray::{Array1, Array2};
-use serde::{Deserialize, Serialize};
 
-use super::{Cells, genes::Genes, side_by_side};
+use super::{CellCounts, Settings, genes::Genes, side_by_side};
 use crate::compute::Job;
-use crate::data::{Options, Result};
+use crate::data::Result;
 use crate::prep::lsi::Lsi;
 use crate::prep::pca::Pca;
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Linear {
-    rna: Option<(Genes, Pca)>,
-    atac: Option<Lsi>,
+    pub(in crate::predict) rna: Option<(Genes, Pca)>,
+    pub(in crate::predict) atac: Option<Lsi>,
 }
 
 impl Linear {
     pub fn fit(
         job: &Job,
-        training: Cells,
+        training: CellCounts,
         genes: Option<Genes>,
-        options: &Options,
+        settings: &Settings,
     ) -> Result<Self> {
-        let (components, seed) = (options.count("components"), options.seed());
+        let Settings { components, seed, .. } = *settings;
         job.progress("embedding", 0, 2)?;
         let pca = |genes: Genes| {
             Pca::fit(job, &genes.log_normalized(training.rna), components, seed)
@@ -37,7 +36,7 @@ impl Linear {
     }
 
     /// Unscaled principal components, then z-scored LSI components, as far as both exist.
-    pub fn parts(&self, cells: Cells) -> Vec<Array2<f32>> {
+    pub fn parts(&self, cells: CellCounts) -> Vec<Array2<f32>> {
         let rna =
             self.rna.as_ref().map(|(genes, pca)| pca.project(&genes.log_normalized(cells.rna)));
         let atac = self.atac.as_ref().zip(cells.atac).map(|(lsi, counts)| lsi.project(counts));

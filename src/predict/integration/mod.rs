@@ -1,41 +1,34 @@
 //! The embedding in which metacells are formed. It is learnt from the training cells alone; any
 //! other cells are projected, and find their neighbours among themselves.
 
-mod genes;
-mod latent;
-mod linear;
+pub(super) mod genes;
+pub(super) mod latent;
+pub(super) mod linear;
+mod settings;
 pub mod wnn;
 
 use ndarray::{Array2, ArrayView2, Axis};
-use serde::{Deserialize, Serialize};
 
 use self::genes::Genes;
 use self::latent::Latent;
 use self::linear::Linear;
+pub use self::settings::{Embedding, Settings};
 use self::wnn::Wnn;
 use crate::compute::Job;
-use crate::data::{Csr, Dataset, Options, Result};
+use crate::data::{Csr, Result};
 use crate::prep::neighbours;
 use crate::{bail, ensure};
 
 /// Some cells, unlogged, with the columns that the integration was fitted on.
 #[derive(Debug, Clone, Copy)]
-pub struct Cells<'a> {
+pub struct CellCounts<'a> {
     pub rna: &'a Csr,
     pub atac: Option<&'a Csr>,
-    /// Their rows of `given_embedding`.
+    /// Their rows of the caller's own embedding.
     pub embedding: Option<ArrayView2<'a, f32>>,
 }
 
-/// The dataset's own embedding, if the options name one.
-pub fn given_embedding<'a>(
-    dataset: &'a Dataset,
-    options: &Options,
-) -> Result<Option<&'a Array2<f32>>> {
-    options.text("representation").map(|name| dataset.embedding(&name)).transpose()
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub enum Integration {
     /// The caller brings the embedding, for new cells too.
     Given,
@@ -50,15 +43,25 @@ pub enum Integration {
 impl Integration {
     /// The genes in `left_out` have no effect on the result. A modality that is absent, or in
     /// which nothing varies, is done without.
-    pub fn fit(job: &Job, training: Cells, left_out: &[usize], options: &Options) -> Result<Self> {
+    pub fn fit(
+        job: &Job,
+        training: CellCounts,
+        left_out: &[usize],
+        settings: &Settings,
+    ) -> Result<Self> {
         if training.embedding.is_some() {
             return Ok(Self::Given);
         }
-        let method = options.choice("integration");
-        let genes = (method != "lsi").then(|| Genes::choose(training.rna, left_out, options));
+        let method = settings.embedding;
+        let genes =
+            (method != Embedding::Lsi).then(|| Genes::choose(training.rna, left_out, settings));
         let genes = genes.flatten();
-        let atac = training.atac.filter(|counts| method != "pca" && counts.nnz() > 0);
-        ensure!(atac.is_some() || method != "lsi", Data, "`integration` lsi needs peak counts");
+        let atac = training.atac.filter(|counts| method != Embedding::Pca && counts.nnz() > 0);
+        ensure!(
+            atac.is_some() || method != Embedding::Lsi,
+            Data,
+            "`integration` lsi needs peak counts"
+        );
         ensure!(
             genes.is_some() || atac.is_some(),
             Data,
@@ -66,21 +69,23 @@ impl Integration {
              form metacells from; give fewer targets, or `representation`",
             left_out.len()
         );
-        let training = Cells { atac, ..training };
-        Ok(match method.as_str() {
-            "scvi_peakvi" => Self::Latent(Latent::fit(job, training, genes, false, options)?),
-            "multivi" => Self::Latent(Latent::fit(job, training, genes, true, options)?),
-            "wnn" => Self::Wnn {
-                linear: Linear::fit(job, training, genes, options)?,
-                seed: options.seed(),
+        let training = CellCounts { atac, ..training };
+        Ok(match method {
+            Embedding::ScviPeakvi => {
+                Self::Latent(Latent::fit(job, training, genes, false, settings)?)
+            }
+            Embedding::Multivi => Self::Latent(Latent::fit(job, training, genes, true, settings)?),
+            Embedding::Wnn => Self::Wnn {
+                linear: Linear::fit(job, training, genes, settings)?,
+                seed: settings.seed,
             },
-            _ => Self::Linear(Linear::fit(job, training, genes, options)?),
+            _ => Self::Linear(Linear::fit(job, training, genes, settings)?),
         })
     }
 
     /// Cells × dimensions. Cells without ATAC are placed by their RNA. WNN's coordinates mean
     /// something only within one call.
-    pub fn embed(&self, job: &Job, cells: Cells) -> Result<Array2<f32>> {
+    pub fn embed(&self, job: &Job, cells: CellCounts) -> Result<Array2<f32>> {
         let points = match self {
             Self::Given => match cells.embedding {
                 Some(embedding) => embedding.to_owned(),
@@ -105,7 +110,7 @@ impl Integration {
 
     /// The cells × cells operator that averages each cell with its nearest others, `size` in all.
     /// A metacell holds at most a third of the cells, or those of a tiny set would all be alike.
-    pub fn neighbours(&self, job: &Job, cells: Cells, size: usize) -> Result<Csr> {
+    pub fn neighbours(&self, job: &Job, cells: CellCounts, size: usize) -> Result<Csr> {
         let count = cells.rna.nrows();
         let size = size.min(count / 3).max(1);
         if size == 1 {

@@ -2,46 +2,46 @@
 
 use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis, Zip, s};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use crate::compute::Job;
 use crate::compute::splits::BINS;
 use crate::data::Result;
+use crate::prep::groups::centres;
 
 #[derive(Debug, Clone, Default)]
 pub struct Columns {
     /// Rows × features.
     pub values: Array2<f32>,
-    /// Features × rows, starting with the training rows even if `values` holds only new ones.
-    /// Empty without forests.
+    /// Features × rows, where new rows come after the reference points. Empty without forests.
     pub codes: Array2<u8>,
 }
 
 /// The paper's min–max scaling, unclipped, with constant features at zero. Features are also
 /// centred, which every model absorbs in an intercept and which speeds the MLP's training.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Scaling {
-    means: Array1<f32>,
+    pub(in crate::predict) means: Array1<f32>,
     /// 1 / range.
-    weights: Array1<f32>,
-    bins: Option<Bins>,
+    pub(in crate::predict) weights: Array1<f32>,
+    pub(in crate::predict) bins: Option<Bins>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Bins {
+#[derive(Debug, Clone)]
+pub struct Bins {
     /// Features × (`BINS` − 1). A value's code is how many of its feature's edges lie below it.
-    edges: Array2<f32>,
-    /// Features × training rows.
-    training: Array2<u8>,
+    pub(in crate::predict) edges: Array2<f32>,
+    /// Features × reference points, from which a forest is grown for new rows.
+    pub(in crate::predict) reference: Array2<u8>,
 }
 
 impl Scaling {
-    /// Learns from the first `train` rows, and scales them all.
+    /// Learns from the first `train` rows, and scales them all. Forests need `pools` of those rows,
+    /// whose means are the reference points.
     pub fn fit(
         job: &Job,
         mut values: Array2<f32>,
         train: usize,
-        binned: bool,
+        pools: &[Vec<usize>],
     ) -> Result<(Self, Columns)> {
         let training = values.slice(s![..train, ..]);
         let sums = training.fold_axis(Axis(0), 0.0, |sum, &value| sum + f64::from(value));
@@ -54,13 +54,14 @@ impl Scaling {
         let mut scaling = Self { means, weights, bins: None };
         scaling.scale(&mut values);
         let mut codes = Array2::default((0, 0));
-        if binned {
+        if !pools.is_empty() {
             let mut edges = Array2::zeros((values.ncols(), BINS - 1));
             edges.outer_iter_mut().into_par_iter().enumerate().try_for_each(|(j, mut edges)| {
                 job.check().map(|()| edges.assign(&edges_of(values.slice(s![..train, j]))))
             })?;
             codes = encode(job, &edges, values.view(), 0)?;
-            scaling.bins = Some(Bins { edges, training: codes.slice(s![.., ..train]).to_owned() });
+            let reference = encode(job, &edges, centres(values.view(), pools).view(), 0)?;
+            scaling.bins = Some(Bins { edges, reference });
         }
         Ok((scaling, Columns { values, codes }))
     }
@@ -72,9 +73,9 @@ impl Scaling {
             column.fill(0.0);
         }
         let mut codes = Array2::default((0, 0));
-        if let Some(Bins { edges, training }) = &self.bins {
-            codes = encode(job, edges, values.view(), training.ncols())?;
-            codes.slice_mut(s![.., ..training.ncols()]).assign(training);
+        if let Some(Bins { edges, reference }) = &self.bins {
+            codes = encode(job, edges, values.view(), reference.ncols())?;
+            codes.slice_mut(s![.., ..reference.ncols()]).assign(reference);
         }
         Ok(Columns { values, codes })
     }
@@ -84,17 +85,22 @@ impl Scaling {
         *values *= &self.weights;
     }
 
-    /// Whether it takes so many features, and has the bins of so many rows if it needs them.
-    pub fn fits(&self, width: usize, binned_rows: Option<usize>) -> bool {
+    /// None without forests.
+    pub fn reference_points(&self) -> Option<usize> {
+        self.bins.as_ref().map(|bins| bins.reference.ncols())
+    }
+
+    /// Whether it takes so many features, and has so many reference points.
+    pub fn fits(&self, width: usize, reference_points: Option<usize>) -> bool {
         let binned = |rows| {
-            self.bins.as_ref().is_some_and(|Bins { edges, training }| {
+            self.bins.as_ref().is_some_and(|Bins { edges, reference }| {
                 edges.dim() == (width, BINS - 1)
-                    && training.dim() == (width, rows)
-                    && training.iter().all(|&code| usize::from(code) < BINS)
+                    && reference.dim() == (width, rows)
+                    && reference.iter().all(|&code| usize::from(code) < BINS)
             })
         };
         [self.means.len(), self.weights.len()] == [width; 2]
-            && binned_rows.map_or(self.bins.is_none(), binned)
+            && reference_points.map_or(self.bins.is_none(), binned)
     }
 }
 

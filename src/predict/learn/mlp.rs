@@ -8,7 +8,6 @@ use half::f16;
 use ndarray::{Array2, Axis, concatenate, s};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use super::{Fit, Inputs, Predictor, Problem, Trial};
 use crate::compute::gemm::product;
@@ -41,12 +40,12 @@ struct Stop {
 
 /// Trained layers, in half precision: a run keeps hundreds of them. Scores are those of the
 /// rounded weights.
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Network {
     /// Each is (inputs + 1) × outputs, with the bias as its last row.
-    layers: Vec<Array2<f16>>,
-    mean: f32,
-    sd: f32,
+    pub(in crate::predict) layers: Vec<Array2<f16>>,
+    pub(in crate::predict) mean: f32,
+    pub(in crate::predict) sd: f32,
 }
 
 impl Network {

@@ -11,7 +11,6 @@ mod trees;
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 pub use self::columns::{Columns, Scaling};
 use self::forest::Forest;
@@ -67,8 +66,7 @@ pub struct Problem<'a> {
     pub key: u64,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone)]
 pub enum Predictor {
     Linear { intercept: f32, coefficients: Array1<f32> },
     Forest(Forest),
@@ -98,18 +96,20 @@ impl Predictor {
         }
     }
 
-    /// Whether it takes so many features, and whether a forest has the bins of its training rows.
-    pub fn fits(&self, width: usize, binned_rows: Option<usize>) -> bool {
+    /// Whether it takes so many features, and whether a forest has so many reference points.
+    pub fn fits(&self, width: usize, reference_points: Option<usize>) -> bool {
         match self {
             Self::Linear { coefficients, .. } => coefficients.len() == width,
-            Self::Forest(forest) => binned_rows.is_some_and(|rows| forest.fits(width, rows)),
+            Self::Forest(forest) => {
+                reference_points.is_some_and(|points| forest.fits(width, points))
+            }
             Self::Mlp(network) => network.fits(width),
         }
     }
 }
 
 /// One setting of a model: the chosen λ, or a point of the MLP's grid.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Trial {
     pub lambda: Option<f64>,
     pub dropout: Option<f64>,
@@ -133,6 +133,8 @@ pub struct Fit {
 pub struct Learner<'a> {
     settings: &'a Settings,
     sizes: Sizes,
+    /// Of the training rows, for forests.
+    pub pools: &'a [Vec<usize>],
     /// If a linear model or a control is wanted.
     pub grams: Option<Grams<'a>>,
     /// The shared features; no rows unless an MLP is wanted.
@@ -144,6 +146,7 @@ impl<'a> Learner<'a> {
         job: &Job,
         shared: &'a Columns,
         sizes: Sizes,
+        pools: &'a [Vec<usize>],
         settings: &'a Settings,
     ) -> Result<Self> {
         let controls = settings.null_draws + settings.gain_splits > 0;
@@ -153,7 +156,7 @@ impl<'a> Learner<'a> {
         let grams = linear.then(|| Grams::new(job, shared, sizes, folds, spectrum)).transpose()?;
         let rows = if settings.fits(Method::Mlp) { shared.values.nrows() } else { 0 };
         let samples = Samples::exact(job.backend(), shared.values.slice(s![..rows, ..]))?;
-        Ok(Self { settings, sizes, grams, samples })
+        Ok(Self { settings, sizes, pools, grams, samples })
     }
 
     /// For each problem, a fit for each of the settings' methods. A problem's fits do not depend
@@ -168,7 +171,7 @@ impl<'a> Learner<'a> {
                 Method::Mlp => {
                     mlp::fit(job, &self.samples, &problems[at], self.sizes, self.settings)
                 }
-                _ => forest::fit(job, &problems[at], self.sizes, self.settings),
+                _ => forest::fit(job, &problems[at], self.sizes, self.pools, self.settings),
             };
             fit.map(|fit| (at, fit))
         };

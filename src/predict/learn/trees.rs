@@ -8,8 +8,6 @@ use crate::compute::splits::{Draw, LANES, MOST_SCREENED, Node, RUN, Screen, Spli
 use crate::data::Result;
 use crate::data::random::Rng;
 
-/// A node of no more draws than this is a leaf.
-const LEAF_DRAWS: f32 = 5.0;
 /// So many rows go down the trees together, their codes staying in the cache.
 const TRAVELLERS: usize = 256;
 
@@ -40,12 +38,20 @@ pub struct Grower<'a> {
     /// The training rows, laid out as `Node` wants them.
     codes: Vec<u8>,
     y: &'a [f32],
+    /// A node of no more draws than this is a leaf.
+    leaf: f32,
     search: Search,
 }
 
 impl<'a> Grower<'a> {
     /// The training rows are the first, one for each `y`.
-    pub fn new(mut columns: Vec<Column<'a>>, y: &'a [f32], shortlist: bool, rng: &mut Rng) -> Self {
+    pub fn new(
+        mut columns: Vec<Column<'a>>,
+        y: &'a [f32],
+        leaf: f32,
+        shortlist: bool,
+        rng: &mut Rng,
+    ) -> Self {
         columns.shuffle(rng);
         let candidates = (columns.len() / 3).max(1);
         let search = if shortlist && (LANES + 1..=MOST_SCREENED).contains(&candidates) {
@@ -53,7 +59,7 @@ impl<'a> Grower<'a> {
         } else {
             Search::Full(candidates, (0..columns.len()).collect())
         };
-        Self { codes: by_rows(&columns, y.len()), columns, y, search }
+        Self { codes: by_rows(&columns, y.len()), columns, y, leaf, search }
     }
 
     fn bootstrap(&self, rng: &mut Rng) -> Vec<Draw> {
@@ -74,7 +80,7 @@ impl<'a> Grower<'a> {
             let (weight, mean, varies) = summarise(draws);
             let node =
                 Node { codes: &self.codes, features: self.columns.len(), draws, weight, mean };
-            let divides = weight > LEAF_DRAWS && varies;
+            let divides = weight > self.leaf && varies;
             let split = if divides { self.search.best(&node, rng) } else { Split::default() };
             if split.gain <= 0.0 {
                 forks[at].content = mean.to_bits();

@@ -6,7 +6,7 @@ use crate::predict::Model;
 use crate::predict::controls::gain::Gain;
 use crate::predict::settings::FeatureSet;
 use crate::predict::targets::Target;
-use crate::prep::stats::{mean, median, quantile};
+use crate::prep::stats::{mean, quantile};
 
 pub const IMPROVED: &str = "improved";
 pub const WORSE: &str = "worse";
@@ -23,21 +23,13 @@ pub struct Row<'a> {
     pub class: &'static str,
 }
 
-/// One for each target that has the set `both`.
-pub fn rows(model: &Model, paper: bool) -> Vec<Row<'_>> {
-    let row = |at: usize| {
-        let scored = || model.fits_of(at).flat_map(|fit| &fit.outcome.scored);
-        scored().find(|scored| scored.set == FeatureSet::Both)?;
-        let scores = FeatureSet::ALL.map(|set| {
-            let tests = scored().filter(|scored| scored.set == set).filter_map(|s| s.scores.last());
-            median(&tests.map(|score| score.spearman).collect::<Vec<_>>())
-        });
-        let (delta, control) =
-            (scores[2] - scores[0], model.fits_of(at).find_map(|f| f.gain.as_ref()));
-        let class = class(delta, control, paper);
-        Some(Row { target: &model.plan.targets[at], scores, delta, control, class })
-    };
-    model.plan.fitted().filter_map(row).collect()
+/// None unless the target has the set `both`.
+pub fn row(model: &Model, at: usize, paper: bool) -> Option<Row<'_>> {
+    model.fits_of(at).flat_map(|fit| &fit.models).find(|own| own.set == FeatureSet::Both)?;
+    let scores = model.test_scores(at);
+    let (delta, control) = (scores[2] - scores[0], model.fits_of(at).find_map(|f| f.gain.as_ref()));
+    let class = class(delta, control, paper);
+    Some(Row { target: &model.plan.targets[at], scores, delta, control, class })
 }
 
 /// The paper asks only for the least change. Otherwise the change must also pass the decoys', and

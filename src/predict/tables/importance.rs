@@ -15,19 +15,19 @@ use crate::prep::stats::top;
 /// Equation 1 counts among so many of the most important features.
 const SELECTED: usize = 30;
 
-struct Feature<'a> {
+pub struct Feature<'a> {
     target: &'a Target,
     model: &'a Learnt,
     /// Among the model's inputs.
-    place: usize,
+    pub place: usize,
     /// Among the target's peaks, unless it is a gene.
     peak: Option<usize>,
     importance: f64,
-    rank: usize,
+    pub rank: usize,
 }
 
 /// Most important first, without the genes that the model does not use.
-fn ranked<'a>(plan: &Plan, target: &'a Target, model: &'a Learnt) -> Vec<Feature<'a>> {
+pub fn ranked<'a>(plan: &Plan, target: &'a Target, model: &'a Learnt) -> Vec<Feature<'a>> {
     let importances = model.predictor.importances();
     let genes = if model.set.has_genes() { plan.features.len() } else { 0 };
     let places = top(&importances, usize::MAX).into_iter();
@@ -39,8 +39,9 @@ fn ranked<'a>(plan: &Plan, target: &'a Target, model: &'a Learnt) -> Vec<Feature
     (1..).zip(places).map(feature).collect()
 }
 
-pub fn table(model: &Model) -> Table {
-    let (plan, most) = (&model.plan, model.options.count("top_features"));
+/// Every peak of each model, and its `most` important genes.
+pub fn table(model: &Model, most: usize) -> Table {
+    let plan = &model.plan;
     let mut rows = Vec::new();
     for (target, model) in model.models() {
         let mut genes = 0..most;

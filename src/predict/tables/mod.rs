@@ -1,22 +1,23 @@
 //! The result's tables; docs/predict.md lists their columns.
 
-mod gain;
-mod importance;
+pub(super) mod gain;
+pub(super) mod importance;
 mod scores;
 mod sheet;
 
+use rayon::prelude::*;
+
 use self::sheet::Sheet;
-use super::Model;
+use super::controls::null::CHANCE_SHARE;
 use super::learn::Trial;
 use super::plan::Plan;
-use super::score::Outcome;
+use super::score::{Outcome, Predictions};
 use super::settings::{FeatureSet, Settings, Sizes};
 use super::targets::{CONSTANT, Target};
 use super::training::{Learnt, TargetFit};
-use crate::data::{Results, Table};
+use super::{Fit, Model};
+use crate::data::{Result, Results, Table};
 use crate::prep::stats::{median, quantile};
-
-const NULL_SHARE: f64 = 0.95;
 
 impl Model {
     fn target_of(&self, fit: &TargetFit) -> &Target {
@@ -28,7 +29,7 @@ impl Model {
     }
 
     /// One for each part that the target is in.
-    fn fits_of(&self, target: usize) -> impl Iterator<Item = &TargetFit> {
+    pub(super) fn fits_of(&self, target: usize) -> impl Iterator<Item = &TargetFit> {
         let first = self.fits.partition_point(|fit| fit.outcome.target < target);
         self.fits[first..].iter().map(|fit| &**fit).take_while(move |f| f.outcome.target == target)
     }
@@ -46,23 +47,27 @@ impl Model {
     }
 }
 
-pub fn of_fit(model: &Model) -> Results {
-    let (plan, settings) = (&*model.plan, Settings::of(&model.options));
+/// `cells` are the names of the input's.
+pub fn of_fit(fit: &Fit, cells: &[String]) -> Result<Results> {
+    let (plan, split) = (&fit.model.plan, &fit.split);
+    let cell = |&row: &usize| (cells[split.rows[row]].as_str(), plan.sizes.split_of(row));
+    let reported: Vec<_> = split.reported.iter().map(cell).collect();
+    Ok(of_model(&fit.model)?
+        .with("predictions", scores::predictions(plan, &fit.predictions, &reported))
+        .with("cells", split.table.clone()))
+}
+
+pub fn of_model(model: &Model) -> Result<Results> {
+    let (plan, settings) = (&*model.plan, model.settings()?);
     let outcomes: Vec<&Outcome> = model.fits.iter().map(|fit| &fit.outcome).collect();
-    let null_95 = |target, set| {
-        let null = model.fits_of(target).flat_map(|fit| &fit.nulls).find(|null| null.set == set);
-        null.map_or(f64::NAN, |null| quantile(&null.smoothed, NULL_SHARE))
-    };
-    let cell = |&row: &usize| (plan.cells[plan.rows[row]].as_str(), plan.sizes.split_of(row));
-    let cells: Vec<_> = plan.reported.iter().map(cell).collect();
-    let gains = gain::rows(model, settings.paper);
+    let null_95 = |target, set| model.null_95(target, set);
+    let gains = Vec::from_iter(plan.fitted().filter_map(|at| gain::row(model, at, settings.paper)));
     let mut results = Results::new()
-        .with("summary", summary(model, &gains))
+        .with("summary", summary(model, &settings, &gains))
         .with("targets", targets(model))
         .with("metrics", scores::metrics(plan, &outcomes, &Sizes::NAMES, &null_95))
         .with("scores", scores::by_model(&outcomes, &Sizes::NAMES))
-        .with("importance", importance::table(model))
-        .with("predictions", scores::predictions(plan, &outcomes, &cells))
+        .with("importance", importance::table(model, settings.top_features))
         .with("tuning", tuning(model));
     if plan.sets.contains(&FeatureSet::Both) {
         let [by_gene, by_model] = importance::selection(model);
@@ -74,24 +79,26 @@ pub fn of_fit(model: &Model) -> Results {
     if settings.null_draws > 0 {
         results.insert("null", nulls(model));
     }
-    let quality = ["cells", "genes", "qc_limits"].into_iter().zip(&plan.quality);
-    quality.fold(results, |results, (name, table)| results.with(name, table.clone()))
+    Ok(results.with("genes", plan.gene_quality.clone()).with("qc_limits", plan.limits.clone()))
 }
 
-/// `reasons` has one entry for each of `cells`, empty if the cell is in the outcomes.
+/// `reasons` has one entry for each of `cells`, empty if the cell is in the predictions.
 pub fn of_new_cells(
     plan: &Plan,
     cells: &[String],
     reasons: &[&str],
-    outcomes: &[Outcome],
+    predictions: &[Predictions],
     note: &str,
 ) -> Results {
     const SPLIT: &str = "new";
-    let outcomes: Vec<&Outcome> = outcomes.iter().collect();
     let all: Vec<(&str, &str)> =
         cells.iter().map(String::as_str).zip(reasons.iter().copied()).collect();
     let used: Vec<_> =
         all.iter().filter(|cell| cell.1.is_empty()).map(|cell| (cell.0, SPLIT)).collect();
+    let everyone = 0..used.len();
+    let score = |own: &Predictions| own.score(std::slice::from_ref(&everyone));
+    let outcomes: Vec<Outcome> = predictions.par_iter().map(score).collect();
+    let outcomes: Vec<&Outcome> = outcomes.iter().collect();
     let summary = Table::new()
         .with("cells", vec![cells.len()])
         .with("cells_passed", vec![used.len()])
@@ -105,11 +112,11 @@ pub fn of_new_cells(
         .with("summary", summary)
         .with("metrics", scores::metrics(plan, &outcomes, &[SPLIT], &|_, _| f64::NAN))
         .with("scores", scores::by_model(&outcomes, &[SPLIT]))
-        .with("predictions", scores::predictions(plan, &outcomes, &used))
+        .with("predictions", scores::predictions(plan, predictions, &used))
         .with("cells", cells.table)
 }
 
-fn summary(model: &Model, gains: &[gain::Row]) -> Table {
+fn summary(model: &Model, settings: &Settings, gains: &[gain::Row]) -> Table {
     let plan = &model.plan;
     let statuses: Vec<&str> = (0..plan.targets.len()).map(|at| model.status(at).0).collect();
     let with_status =
@@ -121,12 +128,13 @@ fn summary(model: &Model, gains: &[gain::Row]) -> Table {
     let smoothed: Vec<f32> = nulls().flat_map(|null| null.smoothed.clone()).collect();
     let unsmoothed: Vec<f32> = nulls().flat_map(|null| null.unsmoothed.clone()).collect();
     let sets: Vec<&str> = plan.sets.iter().map(|set| set.name()).collect();
+    let methods: Vec<&str> = settings.methods.iter().map(|method| method.name()).collect();
     Table::new()
-        .with("procedure", vec![model.options.choice("procedure")])
+        .with("procedure", vec![if settings.paper { "paper" } else { "honest" }])
         .with("feature_sets", vec![sets.join(",")])
-        .with("models", vec![model.options.list("models").join(",")])
-        .with("cells", vec![plan.cells.len()])
-        .with("cells_passed", vec![plan.rows.len()])
+        .with("models", vec![methods.join(",")])
+        .with("cells", vec![plan.cell_count])
+        .with("cells_passed", vec![plan.sizes.rows()])
         .with("train", vec![plan.sizes.train])
         .with("validation", vec![plan.sizes.validation])
         .with("test", vec![plan.sizes.test])
@@ -137,8 +145,8 @@ fn summary(model: &Model, gains: &[gain::Row]) -> Table {
         .with("targets_skipped", with_status(&["skipped"]))
         .with("improved", of_class(gain::IMPROVED))
         .with("worse", of_class(gain::WORSE))
-        .with("null_95", vec![quantile(&smoothed, NULL_SHARE)])
-        .with("null_95_unsmoothed", vec![quantile(&unsmoothed, NULL_SHARE)])
+        .with("null_95", vec![quantile(&smoothed, CHANCE_SHARE)])
+        .with("null_95_unsmoothed", vec![quantile(&unsmoothed, CHANCE_SHARE)])
         .with("converged", vec![unconverged == 0])
         .with("fits_unconverged", vec![unconverged])
         .with("note", vec![plan.note.clone()])
@@ -185,7 +193,7 @@ fn nulls(model: &Model) -> Table {
         .text("gene", &|row| &row.0.name)
         .text("features", &|row| row.1.set.name())
         .number("null_median", &|row| median(&row.1.smoothed))
-        .number("null_95", &|row| quantile(&row.1.smoothed, NULL_SHARE))
-        .number("null_95_unsmoothed", &|row| quantile(&row.1.unsmoothed, NULL_SHARE))
+        .number("null_95", &|row| quantile(&row.1.smoothed, CHANCE_SHARE))
+        .number("null_95_unsmoothed", &|row| quantile(&row.1.unsmoothed, CHANCE_SHARE))
         .table
 }

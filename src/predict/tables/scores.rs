@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::sheet::{Sheet, mean_and_sd};
 use crate::data::Table;
 use crate::predict::plan::Plan;
-use crate::predict::score::{Outcome, Score, Scored};
+use crate::predict::score::{Outcome, Predictions, Score, Scored};
 use crate::predict::settings::{FeatureSet, Method};
 use crate::prep::stats::median;
 
@@ -75,27 +75,29 @@ pub fn by_model(outcomes: &[&Outcome], splits: &[&str]) -> Table {
 }
 
 /// A row for each target and cell. `cells` are the reported rows' names and splits.
-pub fn predictions(plan: &Plan, outcomes: &[&Outcome], cells: &[(&str, &str)]) -> Table {
-    let targets = outcomes.chunk_by(|a, b| a.target == b.target);
-    let targets = targets.filter(|parts| parts.iter().any(|part| !part.scored.is_empty()));
-    let rows: Vec<(&[&Outcome], usize)> =
+pub fn predictions(plan: &Plan, all: &[Predictions], cells: &[(&str, &str)]) -> Table {
+    let targets = all.chunk_by(|a, b| a.target == b.target);
+    let targets = targets.filter(|parts| parts.iter().any(|part| !part.predicted.is_empty()));
+    let rows: Vec<(&[Predictions], usize)> =
         targets.flat_map(|parts| (0..cells.len()).map(move |cell| (parts, cell))).collect();
     let mut sheet = Sheet::new(&rows)
         .text("cell", &|row| cells[row.1].0)
         .text("gene", &|row| &plan.targets[row.0[0].target].name)
         .text("split", &|row| cells[row.1].1)
-        .number("observed", &|row| row.0[0].observed[row.1].into())
-        .number("unsmoothed", &|row| row.0[0].unsmoothed[row.1].into());
+        .number("observed", &|row| row.0[0].observed.smoothed[row.1].into())
+        .number("unsmoothed", &|row| row.0[0].observed.unsmoothed[row.1].into());
     // The paper's procedure smooths the target again for the set `both`.
     if rows.iter().any(|row| row.0.len() > 1) {
-        sheet = sheet.number("observed_both", &|row| row.0[row.0.len() - 1].observed[row.1].into());
+        sheet = sheet
+            .number("observed_both", &|row| row.0[row.0.len() - 1].observed.smoothed[row.1].into());
     }
-    let models: BTreeSet<_> = each(outcomes).iter().map(|row| (row.1.set, row.1.method)).collect();
+    let models: BTreeSet<_> =
+        all.iter().flat_map(|own| &own.predicted).map(|own| (own.0, own.1)).collect();
     for (set, method) in models {
         sheet = sheet.number(&format!("{}_{}", set.name(), method.name()), &|(parts, cell)| {
-            let mut all = parts.iter().flat_map(|part| &part.scored);
-            let own = all.find(|scored| (scored.set, scored.method) == (set, method));
-            own.map_or(f64::NAN, |scored| scored.predictions[*cell].into())
+            let mut all = parts.iter().flat_map(|part| &part.predicted);
+            let own = all.find(|own| (own.0, own.1) == (set, method));
+            own.map_or(f64::NAN, |own| own.2[*cell].into())
         });
     }
     sheet.table

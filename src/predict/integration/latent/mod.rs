@@ -6,13 +6,12 @@ mod training;
 
 use ndarray::{Array1, Array2, Axis};
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 
 use self::training::{BATCH, train};
 use super::genes::Genes;
-use super::{Cells, side_by_side};
+use super::{CellCounts, Settings, side_by_side};
 use crate::compute::Job;
-use crate::data::{Csr, Omic, Options, Result};
+use crate::data::{Csr, Omic, Result};
 use crate::ensure;
 use crate::nn::{Adam, BlockSpec, LinearWeights, Norm, StackWeights};
 use crate::prep::scale::Scale;
@@ -42,24 +41,24 @@ struct Design {
 }
 
 impl Design {
-    fn scvi(options: &Options) -> Self {
+    fn scvi(settings: &Settings) -> Self {
         Self {
             name: "scVI",
             block: BlockSpec { epsilon: 1e-3, ..BlockSpec::new(Norm::Batch, 0.0, DROPOUT) },
             layers: 1,
             width: WIDTHS.1,
-            latent: options.count("components"),
+            latent: settings.components,
             adam: Adam { epsilon: 0.01, penalty: 1e-6, ..Adam::default() },
             rate: 3e-3,
             kl_weight: 1.0,
             warm_up: 0.8,
             stops_early: false,
-            steps: options.count("embedding_steps"),
-            seed: options.seed(),
+            steps: settings.steps,
+            seed: settings.seed,
         }
     }
 
-    fn multivi(peaks: usize, options: &Options) -> Self {
+    fn multivi(peaks: usize, settings: &Settings) -> Self {
         Self {
             name: "MultiVI",
             block: BlockSpec::new(Norm::Layer, 0.01, DROPOUT),
@@ -68,25 +67,25 @@ impl Design {
             adam: Adam { decay: 1e-3, ..Adam::default() },
             rate: 2e-3,
             stops_early: true,
-            ..Self::scvi(options)
+            ..Self::scvi(settings)
         }
     }
 
     /// scvi-tools 1.4 in effect divides PeakVI's KL divergence by the size of a mini-batch.
-    fn peakvi(peaks: usize, options: &Options) -> Self {
+    fn peakvi(peaks: usize, settings: &Settings) -> Self {
         Self {
             name: "PeakVI",
             kl_weight: 1.0 / BATCH as f32,
             warm_up: 0.1,
-            ..Self::multivi(peaks, options)
+            ..Self::multivi(peaks, settings)
         }
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Encoder {
-    hidden: StackWeights,
-    mean: LinearWeights,
+#[derive(Debug, Clone)]
+pub struct Encoder {
+    pub(in crate::predict) hidden: StackWeights,
+    pub(in crate::predict) mean: LinearWeights,
 }
 
 impl Encoder {
@@ -117,18 +116,18 @@ impl Encoder {
     }
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct Latent {
-    rna: Option<(Genes, Encoder)>,
+    pub(in crate::predict) rna: Option<(Genes, Encoder)>,
     /// With the peaks that it reads, ascending.
-    atac: Option<(Vec<usize>, Encoder)>,
+    pub(in crate::predict) atac: Option<(Vec<usize>, Encoder)>,
     /// All the peaks, read or not.
-    peaks: usize,
+    pub(in crate::predict) peaks: usize,
     /// Whether the two encoders share one space, as MultiVI's do.
-    shared: bool,
+    pub(in crate::predict) shared: bool,
     /// Of the training cells' posterior means.
-    centre: Array1<f32>,
-    spread: Array1<f32>,
+    pub(in crate::predict) centre: Array1<f32>,
+    pub(in crate::predict) spread: Array1<f32>,
 }
 
 fn common_peaks(counts: &Csr, most: usize) -> Vec<usize> {
@@ -144,24 +143,23 @@ impl Latent {
     /// MultiVI if `shared` and both modalities are there; otherwise scVI and PeakVI.
     pub fn fit(
         job: &Job,
-        training: Cells,
+        training: CellCounts,
         genes: Option<Genes>,
         shared: bool,
-        options: &Options,
+        settings: &Settings,
     ) -> Result<Self> {
         ensure!(
-            genes.is_none() || Scale::of(options) == Scale::Counts,
+            genes.is_none() || settings.scale == Scale::Counts,
             Option,
-            "`integration` {} models raw counts, but `scale` is {}; use pca_lsi or wnn",
-            options.choice("integration"),
-            options.choice("scale")
+            "the autoencoders model raw counts, and `scale` says that these are none; use \
+             `integration` pca_lsi or wnn"
         );
-        let chosen = training.atac.map(|all| common_peaks(all, options.count("embedding_peaks")));
+        let chosen = training.atac.map(|all| common_peaks(all, settings.peaks));
         let rna = genes.as_ref().map(|genes| genes.select(training.rna));
         let atac = training.atac.zip(chosen.as_ref()).map(|(all, peaks)| all.select_columns(peaks));
         let shared = shared && rna.is_some() && atac.is_some();
         let mut encoders =
-            train_encoders(job, rna.as_ref(), atac.as_ref(), shared, options)?.into_iter();
+            train_encoders(job, rna.as_ref(), atac.as_ref(), shared, settings)?.into_iter();
         let mut fitted = Self {
             rna: genes.and_then(|genes| Some((genes, encoders.next()?))),
             atac: chosen.zip(encoders.next()),
@@ -181,7 +179,7 @@ impl Latent {
         Ok(fitted)
     }
 
-    fn means(&self, job: &Job, cells: Cells) -> Result<Array2<f32>> {
+    fn means(&self, job: &Job, cells: CellCounts) -> Result<Array2<f32>> {
         let mut parts = Vec::new();
         if let Some((genes, encoder)) = &self.rna {
             parts.push(encoder.apply(job, &genes.select(cells.rna).map(|_, _, x| x.ln_1p()))?);
@@ -196,7 +194,7 @@ impl Latent {
     }
 
     /// Z-scored posterior means. Without ATAC they are the leading columns, which are RNA's.
-    pub fn embed(&self, job: &Job, cells: Cells) -> Result<Array2<f32>> {
+    pub fn embed(&self, job: &Job, cells: CellCounts) -> Result<Array2<f32>> {
         let mut means = self.means(job, cells)?;
         for ((_, column), mean) in means.indexed_iter_mut() {
             *mean = (*mean - self.centre[column]) / self.spread[column];
@@ -225,7 +223,7 @@ fn train_encoders(
     rna: Option<&Csr>,
     atac: Option<&Csr>,
     shared: bool,
-    options: &Options,
+    settings: &Settings,
 ) -> Result<Vec<Encoder>> {
     let [genes, peaks] = [rna, atac].map(|counts| counts.map_or(0, Csr::ncols));
     // Each weight has a gradient, two moments and two copies; each count of a mini-batch has up to
@@ -236,11 +234,11 @@ fn train_encoders(
     let inputs = [rna.map(|counts| (Omic::Rna, counts)), atac.map(|counts| (Omic::Atac, counts))];
     let inputs: Vec<(Omic, &Csr)> = inputs.into_iter().flatten().collect();
     if shared {
-        return train(job, &inputs, &Design::multivi(peaks, options));
+        return train(job, &inputs, &Design::multivi(peaks, settings));
     }
     let alone = |&input: &(Omic, &Csr)| match input.0 {
-        Omic::Rna => train(job, &[input], &Design::scvi(options)),
-        Omic::Atac => train(job, &[input], &Design::peakvi(peaks, options)),
+        Omic::Rna => train(job, &[input], &Design::scvi(settings)),
+        Omic::Atac => train(job, &[input], &Design::peakvi(peaks, settings)),
     };
     Ok(inputs.iter().map(alone).collect::<Result<Vec<_>>>()?.concat())
 }

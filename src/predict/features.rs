@@ -10,7 +10,7 @@ use super::targets::Target;
 use crate::data::Csr;
 
 /// One split of the cells, smoothed, with its gene features.
-pub struct Scene {
+pub struct Features {
     pub metacells: Metacells,
     pub genes: Columns,
 }

@@ -1,56 +1,50 @@
-//! Finished work, kept in a folder so that an interrupted run can resume. Each file's name and
-//! contents carry the run's fingerprint, so another input's or other options' files are never read
+//! Finished work, kept in a folder so that an interrupted call can resume. Each file's name and
+//! contents carry the work's fingerprint, so another input's or other options' files are never read
 //! or replaced, and shards may share a folder.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::counts::Counts;
+use super::{atomic, model_file};
 use crate::compute::Job;
 use crate::data::{Error, Result};
-use crate::io::{atomic, model_file};
 
-/// Of the counts, of what is done with them, and of this release, whose numerics may differ from
+/// Of an input, of what is done with it, and of this release, whose numerics may differ from
 /// another's.
-pub fn fingerprint(counts: &Counts, plan: &impl Serialize) -> Result<u64> {
-    let rest = (env!("CARGO_PKG_VERSION"), plan, &counts.depths, &counts.embedding);
-    let mut hasher = crc32fast::Hasher::new();
-    counts
-        .atac
-        .as_deref()
-        .into_iter()
-        .chain([&counts.rna])
-        .for_each(|all| all.checksum(&mut hasher));
-    let mut bytes = Vec::new();
-    ciborium::into_writer(&rest, &mut bytes).map_err(|cause| Error::Internal(cause.to_string()))?;
-    Ok(u64::from(hasher.finalize()) << 32 | u64::from(crc32fast::hash(&bytes)))
+pub fn fingerprint(input: crc32fast::Hasher, work: &impl Serialize) -> Result<u64> {
+    let work = model_file::encode(&(env!("CARGO_PKG_VERSION"), work))?;
+    Ok(u64::from(input.finalize()) << 32 | u64::from(crc32fast::hash(&work)))
 }
 
 /// Without a folder it keeps and finds nothing.
-pub struct Checkpoint {
-    folder: Option<PathBuf>,
+pub struct Checkpoint<'a> {
+    folder: Option<&'a Path>,
     fingerprint: u64,
 }
 
-impl Checkpoint {
-    pub fn open(folder: Option<String>, fingerprint: u64) -> Result<Self> {
-        let folder = folder.map(PathBuf::from);
-        if let Some(folder) = &folder {
-            std::fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, cause))?;
+impl<'a> Checkpoint<'a> {
+    /// Refuses a place that cannot be written. The folder is made once there is something to keep.
+    pub fn open(folder: Option<&'a Path>, fingerprint: u64) -> Result<Self> {
+        if let Some(folder) = folder {
+            let home = folder.ancestors().find(|place| place.exists()).unwrap_or(Path::new("."));
+            tempfile::tempfile_in(home)
+                .map_err(|cause| Error::io("write in", folder, cause.kind()))?;
         }
         Ok(Self { folder, fingerprint })
     }
 
     fn path(&self, name: &str) -> Option<PathBuf> {
-        Some(self.folder.as_ref()?.join(format!("{:016x}-{name}.checkpoint", self.fingerprint)))
+        Some(self.folder?.join(format!("{:016x}-{name}.checkpoint", self.fingerprint)))
     }
 
     pub fn keep(&self, name: &str, value: &impl Serialize) -> Result<()> {
         let Some(path) = self.path(name) else { return Ok(()) };
         let bytes = model_file::encode(&(self.fingerprint, name, value))?;
+        let folder = atomic::folder_of(&path);
+        std::fs::create_dir_all(folder).map_err(|cause| Error::io("create", folder, cause))?;
         atomic::write(&path, |out| out.write_all(&bytes))
     }
 
