@@ -49,8 +49,7 @@ pub(super) fn select(
 ) -> Result<Selection> {
     let (listed, total) = (candidates(dataset, &settings.candidates, warnings)?, rna.raw_total());
     let least = least_detections(total.nrows()) as f64;
-    let factors: Vec<f32> = rna.mature.exposure.iter().map(|own| own.recip()).collect();
-    let variability = variable_genes::dispersion_scores(&total.scale_rows(&factors));
+    let variability = variability(rna, &total);
     let ((means, variances), detected) = (total.column_moments(), total.column_totals(|_| 1.0));
     let varies =
         |gene: usize| variances[gene] > 1e-12 * means[gene].powi(2) && !variability[gene].is_nan();
@@ -84,4 +83,10 @@ pub(super) fn select(
     genes.sort_unstable();
     genes.dedup();
     Ok(Selection { genes, variability, status })
+}
+
+/// Each gene's dispersion among genes of like mean. `total` is the RNA's raw total.
+pub(super) fn variability(rna: &Rna, total: &crate::data::Csr) -> Vec<f64> {
+    let factors: Vec<f32> = rna.mature.exposure.iter().map(|own| own.recip()).collect();
+    variable_genes::dispersion_scores(&total.scale_rows(&factors))
 }

@@ -3,7 +3,7 @@
 use ndarray::Array2;
 
 use super::chromatin::{self, nearly_all};
-use super::genes::Selection;
+use super::genes::{Selection, variability};
 use super::input::Input;
 use super::{Cells, Counts, Rna, Settings, Space, Transcripts, align};
 use crate::compute::Job;
@@ -159,6 +159,7 @@ impl Cells {
         let mut selection =
             Selection { genes: genes.iter().flatten().copied().collect(), ..Selection::default() };
         selection.genes.sort_unstable();
+        selection.variability = variability(&input.rna, &input.rna.raw_total());
         let mut cells =
             Self::connect(job, input, chromatin, selection, reference.clone(), &genes, settings)?;
         // The capture of every other gene comes from these cells' own matches.
