@@ -146,25 +146,25 @@ DEVICE State compare(const System& system, const Observed& observed, Size row, S
                      Sums& sums, float& loss) {
     Size cell = row - system.anchors;
     State scale = system.parameter(row, SCALE, gene), offset = system.parameter(row, OFFSET, gene);
-    State target = system.load(observed.targets, cell, gene), pull;
+    State target = system.load(observed.targets, cell, gene), adjoint;
     State precision = system.load(observed.precisions, system.batches[row], gene);
     for (int part = 0; part < PARTS; ++part) {
         float residual = scale.at[part] * end.at[part] + offset.at[part] - target.at[part];
         float weighted = observed.weights[2 * cell + (part == C)] * precision.at[part] * residual;
         float by_prediction = observed.responsibilities[gene] * weighted;
         loss += 0.5f * weighted * residual;
-        pull.at[part] = by_prediction * scale.at[part];
-        sums.by[SCALE].at[part] += pull.at[part] * end.at[part];
+        adjoint.at[part] = by_prediction * scale.at[part];
+        sums.by[SCALE].at[part] += adjoint.at[part] * end.at[part];
         sums.by[OFFSET].at[part] += by_prediction;
     }
-    return pull;
+    return adjoint;
 }
 
 // The solution, the loss and every gradient, for the rows from `first` to `last`: either anchors,
-// which read `pulls`, or the rows after them, which write there the gradient for their start.
+// which read `adjoints`, or the rows after them, which write there the gradient for their start.
 // Blocks along x are slices of the rows.
 KERNEL fit_rows(System system, Observed observed, Size first, Size last, const float* ends,
-                float* pulls, float* by_logits, Partials partials) {
+                float* adjoints, float* by_logits, Partials partials) {
     Size slice = blockIdx.x, gene = gene_along_y(), batch = system.batches[first];
     if (gene - lane() >= system.genes) return;
     bool inside = gene < system.genes;
@@ -179,9 +179,9 @@ KERNEL fit_rows(System system, Observed observed, Size first, Size last, const f
             Solution solution = step.solve(system, gene, system.mixed_start(ends, row, gene));
             bool anchor = row < system.anchors;
             Gradient by = solution.gradient(
-                anchor ? system.load(pulls, row, gene)
+                anchor ? system.load(adjoints, row, gene)
                        : compare(system, observed, row, gene, solution.end(), sums, loss));
-            if (!anchor) system.store(pulls, row, gene, by.start);
+            if (!anchor) system.store(adjoints, row, gene, by.start);
             for (int part = 0; part < PARTS; ++part) {
                 float along_rate = by.exponents.at[part] * step.rates.at[part];
                 sums.by[RATE].at[part] += along_rate * step.duration;
@@ -204,7 +204,7 @@ KERNEL fit_rows(System system, Observed observed, Size first, Size last, const f
 
 // Each start and anchor (x) gathers the gradients of the rows after the anchors that name it. A
 // warp searches the parents 32 at a time, and adds them in their order.
-KERNEL gather_pulls(System system, Size rows, float* pulls, float* by_starts) {
+KERNEL gather_adjoints(System system, Size rows, float* adjoints, float* by_starts) {
     Size known = blockIdx.x, width = system.width(), end = rows * system.parent_count;
     Tile tile(blockIdx.y, width);
     if (tile.start - lane() >= width) return;
@@ -214,23 +214,25 @@ KERNEL gather_pulls(System system, Size rows, float* pulls, float* by_starts) {
         bool names = own < end && system.parents[own] == known && system.shares[own] != 0.0f;
         for (unsigned found = __ballot_sync(ALL_LANES, names); found; found &= found - 1) {
             Size entry = first + __ffs(found) - 1;
-            Four values = tile.load(pulls + entry / system.parent_count * width);
+            Four values = tile.load(adjoints + entry / system.parent_count * width);
             for (int k = 0; k < 4; ++k) sums.at[k] += system.shares[entry] * values.at[k];
         }
     }
     bool anchor = known >= system.given;
-    tile.store(anchor ? pulls + (known - system.given) * width : by_starts + known * width, sums);
+    tile.store(anchor ? adjoints + (known - system.given) * width : by_starts + known * width,
+               sums);
 }
 
 // Passes the gradients back along the chain.
-KERNEL unchain_anchors(System system, const Transfer* transfers, float* pulls, float* by_starts) {
+KERNEL unchain_anchors(System system, const Transfer* transfers, float* adjoints,
+                       float* by_starts) {
     Size gene = global_thread();
     if (gene >= system.genes) return;
     for (Size row = system.anchors; row-- > 0;) {
         State by_start =
-            transfers[row * system.genes + gene].backward(system.load(pulls, row, gene));
+            transfers[row * system.genes + gene].backward(system.load(adjoints, row, gene));
         system.each_parent(row, [&](float share, bool anchor, Size parent) {
-            system.add(anchor ? pulls : by_starts, parent, gene, share, by_start);
+            system.add(anchor ? adjoints : by_starts, parent, gene, share, by_start);
         });
     }
 }

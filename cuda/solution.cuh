@@ -74,8 +74,8 @@ struct Transfer {
         return {{uu * u + uc * c, su * u + ss * s + sc * c, cc * c}};
     }
 
-    DEVICE State backward(State pull) const {
-        auto [u, s, c] = pull.at;
+    DEVICE State backward(State adjoint) const {
+        auto [u, s, c] = adjoint.at;
         return {{uu * u + su * s, ss * s, uc * u + sc * s + cc * c}};
     }
 };
@@ -118,9 +118,9 @@ struct Solution {
     }
 
     // The gradient for each input, given that for the end state.
-    DEVICE Gradient gradient(State pull) const {
-        State gaps = gap(), by_start = transfer.backward(pull);
-        auto [gu, gs, gc] = pull.at;
+    DEVICE Gradient gradient(State adjoint) const {
+        State gaps = gap(), by_start = transfer.backward(adjoint);
+        auto [gu, gs, gc] = adjoint.at;
         auto [a, b, d] = gaps.at;
         float h = rho * d, second = pqr.value - pqr.first - pqr.third;
         float by_m = gu + gs - by_start.at[U] - by_start.at[S];

@@ -52,7 +52,13 @@ pub fn ln_1p(x: f32) -> f32 {
 
 #[inline(always)]
 pub fn sigmoid(x: f32) -> f32 {
-    1.0 / (1.0 + exp(-x))
+    logistic::<false>(x)
+}
+
+/// `sigmoid`, with fused arithmetic or without.
+#[inline(always)]
+pub fn logistic<const FUSED: bool>(x: f32) -> f32 {
+    1.0 / (1.0 + exp_within::<FUSED>(-x.clamp(-88.0, 88.0)))
 }
 
 /// `ln(1 + eˣ)`.

@@ -58,9 +58,20 @@ fn scatter(weight: f32, (columns, values): (&[u32], &[f32]), out: &mut [f32]) {
         .for_each(|(&at, value)| out[at as usize] += weight * value);
 }
 
+/// Calls `fill` on each row of `values`, with at least `least` rows in a thread's task.
+pub(super) fn each_row(
+    values: &mut [f32],
+    width: usize,
+    least: usize,
+    fill: &(dyn Fn(usize, &mut [f32]) + Sync),
+) {
+    let rows = values.par_chunks_mut(width.max(1)).enumerate();
+    rows.with_min_len(least).for_each(|(index, row)| fill(index, row));
+}
+
 fn by_rows(rows: usize, width: usize, fill: impl Fn(usize, &mut [f32]) + Sync) -> Array2<f32> {
     let mut out = vec![0.0; rows * width];
-    out.par_chunks_mut(width.max(1)).enumerate().with_min_len(32).for_each(|(i, row)| fill(i, row));
+    each_row(&mut out, width, 32, &fill);
     Array2::from_shape_vec((rows, width), out).expect("rows × width values")
 }
 

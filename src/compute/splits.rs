@@ -3,6 +3,8 @@
 
 use multiversion::multiversion;
 
+use crate::data::masked;
+
 use super::prefetch::prefetch;
 
 /// A feature's codes are below this.
@@ -60,12 +62,6 @@ pub struct Split {
     pub code: u8,
     /// The drop in the sum of squared errors; 0 if no feature separates the rows.
     pub gain: f32,
-}
-
-/// `value` if `keep`, else 0, without a branch.
-#[inline(always)]
-fn masked(value: f32, keep: bool) -> f32 {
-    f32::from_bits(value.to_bits() & u32::from(keep).wrapping_neg())
 }
 
 /// The best cut so far in each lane: its score's bits, with its code in the lowest of them.

@@ -17,5 +17,5 @@ pub use error::{Error, Result};
 pub use options::Options;
 pub use results::{Dense, Entry, Results};
 pub use shard::Shard;
-pub use sparse::Csr;
+pub use sparse::{Csr, masked};
 pub use table::{Column, Table};

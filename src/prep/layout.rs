@@ -70,9 +70,9 @@ fn relax(edges: &Csr, places: &mut [Place], rate: f32, rng: &mut random::Rng) {
         if rng.random::<f32>() >= weight {
             continue;
         }
-        let pull = push(places[from], places[to], |d2| -2.0 * SPREAD / (1.0 + SPREAD * d2));
-        shift(&mut places[from], pull);
-        shift(&mut places[to], pull.map(|side| -side));
+        let attraction = push(places[from], places[to], |d2| -2.0 * SPREAD / (1.0 + SPREAD * d2));
+        shift(&mut places[from], attraction);
+        shift(&mut places[to], attraction.map(|side| -side));
         for _ in 0..REPULSIONS {
             let other = places[rng.random_range(0..places.len())];
             let away = push(places[from], other, |d2| 2.0 / ((1e-3 + d2) * (1.0 + SPREAD * d2)));

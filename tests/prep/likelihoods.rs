@@ -117,7 +117,7 @@ fn extreme_inputs_stay_finite_and_close_to_the_reference() {
 #[test]
 fn joined_posteriors_match_their_definition_and_finite_differences() {
     let inputs = [1, 2, 3, 4].map(|seed| (normal(ROWS, 5, seed) * 0.3).exp());
-    let pulls = [5, 6].map(|seed| normal(ROWS, 5, seed));
+    let adjoints = [5, 6].map(|seed| normal(ROWS, 5, seed));
     let exact = inputs.each_ref().map(|input| wide(input.view()));
     let variances = |x: &[Array2<f64>]| [1, 3].map(|at| x[at].pow2() + f64::from(LEAST_VARIANCE));
     let joint = |x: &[Array2<f64>]| {
@@ -127,11 +127,14 @@ fn joined_posteriors_match_their_definition_and_finite_differences() {
     let loss = |x: &[Array2<f64>]| {
         let ([v1, v2], squares) = (variances(x), (&x[0] - &x[2]).pow2());
         let divergence = ((&v1 + &squares) / &v2 + (&v2 + &squares) / &v1).sum() / 2.0;
-        let pulled =
-            joint(x).into_iter().zip(&pulls).map(|(x, pull)| (x * wide(pull.view())).sum());
-        divergence + pulled.sum::<f64>() / f64::from(WEIGHT)
+        let through_joint = joint(x)
+            .into_iter()
+            .zip(&adjoints)
+            .map(|(x, adjoint)| (x * wide(adjoint.view())).sum());
+        divergence + through_joint.sum::<f64>() / f64::from(WEIGHT)
     };
-    let ([m1, s1, m2, s2], pull) = (inputs.each_ref().map(tensor), pulls.each_ref().map(tensor));
+    let ([m1, s1, m2, s2], adjoint) =
+        (inputs.each_ref().map(tensor), adjoints.each_ref().map(tensor));
     let parts = [Normal { mean: &m1, sd: &s1 }, Normal { mean: &m2, sd: &s2 }];
     for (backend, tolerance) in BACKENDS {
         let [mut mean, mut sd] = Default::default();
@@ -139,8 +142,8 @@ fn joined_posteriors_match_their_definition_and_finite_differences() {
         for (found, expected) in [&mean, &sd].into_iter().zip(joint(&exact)) {
             assert_close(read(found).view(), expected.view(), tolerance);
         }
-        let pull = Normal { mean: &pull[0], sd: &pull[1] };
-        backend.join_backward(parts, pull, WEIGHT, &mut mean, &mut sd).unwrap();
+        let adjoint = Normal { mean: &adjoint[0], sd: &adjoint[1] };
+        backend.join_backward(parts, adjoint, WEIGHT, &mut mean, &mut sd).unwrap();
         assert_gradients(&loss, &exact, &[read(&mean), read(&sd)], tolerance);
     }
 }

@@ -6,10 +6,11 @@ use multiversion::target::target_cfg_f;
 use ndarray::ArrayViewMut3;
 
 use super::Cpu;
-use super::solution::{Inputs, Solution, decay, sigmoid};
+use super::solution::{Inputs, Solution, decay};
 use super::tile::{LANES, Parts, Tile, ZEROS, store_row};
 use crate::compute::Tensor;
 use crate::compute::kinetics::{C, Fit, Kinetics, OFFSET, Observed, RATE, SCALE, System};
+use crate::compute::math;
 use crate::compute::math::{mul_add, sum_pairs};
 use crate::data::Result;
 
@@ -74,7 +75,7 @@ impl Row {
             }
         }
         for open in self.open[..1 + usize::from(CHROMATIN)].as_flattened_mut() {
-            *open = sigmoid::<FUSED>(*open);
+            *open = math::logistic::<FUSED>(*open);
         }
     }
 
@@ -115,8 +116,8 @@ fn solve<const CHROMATIN: bool>(system: &System, tile: Tile, rows: usize) -> Vec
     known
 }
 
-/// What pulls on one row's end state: its target, or for an anchor the rows that start from it.
-struct Pull {
+/// What one row's end state is judged by: its target, or for an anchor the rows that start from it.
+struct Feedback {
     target: Parts,
     weights: [f32; 3],
     upstream: Parts,
@@ -134,7 +135,7 @@ struct RowFit {
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx2+fma", "x86_64+avx2+fma"))]
 fn fit_row<const CHROMATIN: bool>(
     row: &Row,
-    pull: &Pull,
+    feedback: &Feedback,
     parameters: &[Parts; 3],
     precisions: &Parts,
     by_parameters: &mut [Parts; 3],
@@ -147,13 +148,13 @@ fn fit_row<const CHROMATIN: bool>(
         for part in 0..2 + usize::from(CHROMATIN) {
             let scale = parameters[SCALE][part][lane];
             let residual =
-                scale * end[part] + parameters[OFFSET][part][lane] - pull.target[part][lane];
-            let weighted = pull.weights[part] * precisions[part][lane] * residual;
+                scale * end[part] + parameters[OFFSET][part][lane] - feedback.target[part][lane];
+            let weighted = feedback.weights[part] * precisions[part][lane] * residual;
             out.loss[0][lane] += 0.5 * weighted * residual;
-            let by_prediction = pull.responsibilities[0][lane] * weighted;
+            let by_prediction = feedback.responsibilities[0][lane] * weighted;
             by_parameters[SCALE][part][lane] += by_prediction * scale * end[part];
             by_parameters[OFFSET][part][lane] += by_prediction;
-            upstream[part] = pull.upstream[part][lane] + by_prediction * scale;
+            upstream[part] = feedback.upstream[part][lane] + by_prediction * scale;
         }
         let (by, mut by_duration) = (solution.gradient(upstream), 0.0);
         for part in 0..2 + usize::from(CHROMATIN) {
@@ -195,7 +196,8 @@ fn fit_tile<const CHROMATIN: bool>(
         parameters: vec![ZEROS; parameters.len()],
     };
     let responsibilities = tile.load(observed.responsibilities)[0];
-    let mut pull = Pull { target: ZEROS, weights: [0.0; 3], upstream: ZEROS, responsibilities };
+    let mut feedback =
+        Feedback { target: ZEROS, weights: [0.0; 3], upstream: ZEROS, responsibilities };
     let mut out = RowFit { start: ZEROS, logits: ZEROS, duration: [0.0; LANES], loss: ZEROS };
     let mut row = Row::new(system, tile);
     let switches = 1 + usize::from(CHROMATIN);
@@ -206,15 +208,16 @@ fn fit_tile<const CHROMATIN: bool>(
         let batch = system.batches.host()[at] as usize;
         row.read::<CHROMATIN, FUSED>(system, tile, at, &known, &parameters[3 * batch + RATE]);
         if let Some(cell) = at.checked_sub(system.anchors) {
-            tile.load_into(observed.targets, cell, &mut pull.target);
-            pull.weights = [observed.weights.host()[2 * cell]; 3];
-            pull.weights[C] = observed.weights.host()[2 * cell + 1];
+            tile.load_into(observed.targets, cell, &mut feedback.target);
+            feedback.weights = [observed.weights.host()[2 * cell]; 3];
+            feedback.weights[C] = observed.weights.host()[2 * cell + 1];
         } else {
-            (pull.weights, pull.upstream) = ([0.0; 3], fit.known[system.starts.rows() + at]);
+            (feedback.weights, feedback.upstream) =
+                ([0.0; 3], fit.known[system.starts.rows() + at]);
         }
         let (own, by_own) =
             (&parameters.as_chunks().0[batch], &mut fit.parameters.as_chunks_mut().0[batch]);
-        fit_row::<CHROMATIN>(&row, &pull, own, &precisions[batch], by_own, &mut out);
+        fit_row::<CHROMATIN>(&row, &feedback, own, &precisions[batch], by_own, &mut out);
         for (parent, share) in parents(system, at) {
             add_scaled::<CHROMATIN, FUSED>(share, &out.start, &mut fit.known[parent]);
         }

@@ -22,9 +22,7 @@ fn fill_rows(
     fill: &(dyn Fn(usize, &mut [f32]) + Sync),
 ) -> Result<()> {
     out.resize(&Cpu, shape.0, shape.1)?;
-    let width = shape.1.max(1);
-    let rows = out.host_mut().par_chunks_mut(width).enumerate();
-    rows.with_min_len(CHUNK.div_ceil(width)).for_each(|(index, row)| fill(index, row));
+    sparse::each_row(out.host_mut(), shape.1, CHUNK.div_ceil(shape.1.max(1)), fill);
     Ok(())
 }
 

@@ -23,11 +23,6 @@ pub fn decay<const FUSED: bool>(x: f32) -> f32 {
     exp_within::<FUSED>(if x < 40.0 { -x } else { -40.0 })
 }
 
-#[inline(always)]
-pub fn sigmoid<const FUSED: bool>(x: f32) -> f32 {
-    1.0 / (1.0 + exp_within::<FUSED>(-x.clamp(-88.0, 88.0)))
-}
-
 /// E(x, y), and minus its derivatives: F(x, x, y) and F(x, y, y).
 #[derive(Clone, Copy, Default)]
 struct Pair {

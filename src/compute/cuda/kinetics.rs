@@ -80,7 +80,7 @@ impl Kinetics for Cuda {
         let (rows, anchors, genes, width) =
             (system.rows(), system.anchors, system.genes(), system.starts.columns());
         assert_eq!(observed.targets.shape(), (rows - anchors, width), "the shape of the targets");
-        let (mut ends, pulls) =
+        let (mut ends, adjoints) =
             (Tensor::zeros(self, anchors, width)?, Tensor::zeros(self, rows, width)?);
         let partials = Partials {
             loss: Tensor::zeros(self, SLICES, genes)?,
@@ -91,7 +91,7 @@ impl Kinetics for Cuda {
         let transfers = self.solve_anchors(system, &mut ends)?;
         let fit_rows = |first: usize, last: usize| {
             let arguments: [&dyn Argument; 8] =
-                [system, observed, &first, &last, &ends, &pulls, &fit.logits, &partials];
+                [system, observed, &first, &last, &ends, &adjoints, &fit.logits, &partials];
             self.launch(
                 &KINETICS,
                 "fit_rows",
@@ -101,12 +101,12 @@ impl Kinetics for Cuda {
         };
         fit_rows(anchors, rows)?;
         let known = Grid::row_tiles(system.starts.rows() + anchors, width);
-        self.launch(&KINETICS, "gather_pulls", known, &[system, &rows, &pulls, &fit.starts])?;
+        self.launch(&KINETICS, "gather_adjoints", known, &[system, &rows, &adjoints, &fit.starts])?;
         self.launch(
             &KINETICS,
             "unchain_anchors",
             Grid::threads(genes),
-            &[system, &transfers, &pulls, &fit.starts],
+            &[system, &transfers, &adjoints, &fit.starts],
         )?;
         fit_rows(0, anchors)?;
         self.column_sums(&partials.loss, &mut fit.loss)?;

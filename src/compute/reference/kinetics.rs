@@ -154,10 +154,15 @@ impl Gene<'_> {
                 let weight = f64::from(observed.weights.view()[[cell, usize::from(part == C)]])
                     * self.read(observed.precisions, batch, part);
                 add(&mut fit.loss, 0, 0, 0.5 * weight * residual * residual);
-                let pull = responsibility * weight * residual;
-                upstream[given + row][part] = pull * scale;
-                add(&mut fit.parameters, 3 * batch + SCALE, part, pull * scale * end[part]);
-                add(&mut fit.parameters, 3 * batch + OFFSET, part, pull);
+                let by_prediction = responsibility * weight * residual;
+                upstream[given + row][part] = by_prediction * scale;
+                add(
+                    &mut fit.parameters,
+                    3 * batch + SCALE,
+                    part,
+                    by_prediction * scale * end[part],
+                );
+                add(&mut fit.parameters, 3 * batch + OFFSET, part, by_prediction);
             }
             let by = step.gradient(upstream[given + row]);
             for (part, rate) in (0..system.parts()).zip(step.rates) {

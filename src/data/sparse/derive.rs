@@ -5,7 +5,7 @@ use std::iter::once;
 use ndarray::Array2;
 
 use super::parts::{PART, each, pieces, row_runs};
-use super::{Csr, is_ascending};
+use super::{Csr, masked, tidy};
 
 /// Writes a row's distinct columns and their values, and gives their number.
 type Fill<'a> = dyn Fn(usize, &mut [u32], &mut [f32]) -> usize + Sync + 'a;
@@ -16,22 +16,6 @@ fn starts_of(lengths: impl Iterator<Item = usize>) -> Vec<usize> {
         Some(*end)
     });
     once(0).chain(ends).collect()
-}
-
-/// Sorts a row and moves its zeros out. Gives the number of entries left.
-fn tidy(indices: &mut [u32], values: &mut [f32]) -> usize {
-    if !is_ascending(indices) {
-        let mut entries: Vec<_> = indices.iter().copied().zip(values.iter().copied()).collect();
-        entries.sort_unstable_by_key(|entry| entry.0);
-        entries.into_iter().enumerate().for_each(|(at, entry)| (indices[at], values[at]) = entry);
-    }
-    if !values.contains(&0.0) {
-        return values.len();
-    }
-    (0..values.len()).fold(0, |kept, at| {
-        (indices[kept], values[kept]) = (indices[at], values[at]);
-        kept + usize::from(values[at] != 0.0)
-    })
 }
 
 impl Csr {
@@ -109,10 +93,9 @@ impl Csr {
             // Which side leads is a coin toss, so the merge has no branch on it.
             while i < left.len() && j < right.len() {
                 let takes = [left[i] <= right[j], right[j] <= left[i]];
-                let taken =
-                    |value: f32, take: bool| f32::from_bits(value.to_bits() * u32::from(take));
                 indices[count] = left[i].min(right[j]);
-                values[count] = taken(left_values[i], takes[0]) + taken(right_values[j], takes[1]);
+                values[count] =
+                    masked(left_values[i], takes[0]) + masked(right_values[j], takes[1]);
                 (i, j, count) = (i + usize::from(takes[0]), j + usize::from(takes[1]), count + 1);
             }
             for (rest, rest_values) in

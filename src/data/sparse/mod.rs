@@ -24,6 +24,33 @@ fn is_ascending(indices: &[u32]) -> bool {
     indices.iter().zip(indices.iter().skip(1)).fold(true, |all, (a, b)| all & (a < b))
 }
 
+/// `value` or zero, without a branch.
+#[inline(always)]
+pub fn masked(value: f32, keep: bool) -> f32 {
+    f32::from_bits(value.to_bits() & u32::from(keep).wrapping_neg())
+}
+
+/// Sorts a row, sums its repeated columns and moves its zeros out. Gives the number of entries left.
+fn tidy(indices: &mut [u32], values: &mut [f32]) -> usize {
+    let mut count = indices.len();
+    if !is_ascending(indices) {
+        let mut entries: Vec<_> = indices.iter().copied().zip(values.iter().copied()).collect();
+        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
+        count = 0;
+        for repeats in entries.chunk_by(|a, b| a.0 == b.0) {
+            (indices[count], values[count]) = (repeats[0].0, repeats.iter().map(|own| own.1).sum());
+            count += 1;
+        }
+    }
+    if !values[..count].contains(&0.0) {
+        return count;
+    }
+    (0..count).fold(0, |kept, at| {
+        (indices[kept], values[kept]) = (indices[at], values[at]);
+        kept + usize::from(values[at] != 0.0)
+    })
+}
+
 impl Csr {
     /// A matrix with no rows yet; see `push_row`.
     pub fn new(columns: usize) -> Self {
@@ -48,23 +75,10 @@ impl Csr {
                 self.values.push(value);
             }
         }
-        if !is_ascending(&self.indices[start..]) {
-            self.sort_last_row(start);
-        }
-        self.starts.push(self.indices.len());
-    }
-
-    fn sort_last_row(&mut self, start: usize) {
-        let mut entries: Vec<(u32, f32)> =
-            self.indices.drain(start..).zip(self.values.drain(start..)).collect();
-        entries.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(a.1.total_cmp(&b.1)));
-        for repeats in entries.chunk_by(|a, b| a.0 == b.0) {
-            let sum: f32 = repeats.iter().map(|entry| entry.1).sum();
-            if sum != 0.0 {
-                self.indices.push(repeats[0].0);
-                self.values.push(sum);
-            }
-        }
+        let end = start + tidy(&mut self.indices[start..], &mut self.values[start..]);
+        self.indices.truncate(end);
+        self.values.truncate(end);
+        self.starts.push(end);
     }
 
     pub fn from_rows<R>(columns: usize, rows: impl IntoIterator<Item = R>) -> Self

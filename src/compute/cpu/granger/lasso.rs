@@ -23,7 +23,13 @@ fn step_sizes(gram: &[f32], inputs: usize, lags: usize) -> (Vec<f32>, Vec<f32>) 
 
 /// `out = cross − gram · weights`, reading only the rows of non-zero weights.
 #[inline(always)]
-fn pull(gram: &[f32], cross: &[f32], weights: &[f32], live: &mut [usize], out: &mut [f32]) {
+fn residual_covariances(
+    gram: &[f32],
+    cross: &[f32],
+    weights: &[f32],
+    live: &mut [usize],
+    out: &mut [f32],
+) {
     let (inputs, mut count) = (out.len(), 0);
     for (input, &weight) in weights.iter().enumerate() {
         live[count] = input;
@@ -74,7 +80,7 @@ pub(super) fn descend(lassos: Lassos, fit: usize, terms: Terms, weights: &mut [f
     let (steps, bounds, ahead) = (&steps[..inputs], &bounds[..inputs], &mut ahead[..inputs]);
     let (next, moves, stride) = (&mut next[..inputs], &mut moves[..inputs], &mut stride[..inputs]);
     for _ in 0..lassos.most_steps {
-        pull(gram, cross, ahead, &mut live, next);
+        residual_covariances(gram, cross, ahead, &mut live, next);
         for i in 0..inputs {
             next[i] = ahead[i] + steps[i] * next[i];
         }
