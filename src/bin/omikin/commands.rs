@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::ArgMatches;
 use omikin::compute::Job;
 use omikin::data::options::Scope;
-use omikin::data::{Dataset, Options, Result, Results};
+use omikin::data::{Dataset, Modality, Options, Result, Results};
 use omikin::operations::{self, METHODS, Model};
 
 use crate::arguments::{self, all_given, given};
@@ -120,7 +120,11 @@ impl Call<'_> {
     fn simulate(&self, staging: &mut Staging) -> Result<Results> {
         let mut outputs = Outputs::check(self.arguments, Scope::Simulate, staging)?;
         let simulation = operations::simulate(self.job, &self.options)?;
-        outputs.object(self.job, "output", &simulation.dataset, &Results::new())?;
+        let mut counts = simulation.dataset.clone();
+        if layout::ends_in(outputs.main, "h5ad") {
+            counts.atac = Modality::default();
+        }
+        outputs.object(self.job, "output", &counts, &Results::new())?;
         outputs.object(self.job, "truth", &simulation.dataset, &simulation.truth)?;
         outputs.entry_files(&simulation.truth)?;
         outputs.commit(self.job).map(|()| Results::new())

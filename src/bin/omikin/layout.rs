@@ -60,9 +60,12 @@ impl Shape {
     }
 }
 
+pub fn ends_in(path: &Path, ending: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(ending))
+}
+
 pub fn names_an_object(path: &Path) -> bool {
-    let ending = path.extension().unwrap_or_default();
-    ["h5ad", "h5mu"].iter().any(|own| ending.eq_ignore_ascii_case(own))
+    ends_in(path, "h5ad") || ends_in(path, "h5mu")
 }
 
 pub enum Content {
