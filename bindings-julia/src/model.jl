@@ -57,8 +57,8 @@ end
 """
     analyse(model, dataset, analysis; context, options...)
 
-A velocity model offers `:differential`, `:dynamics`, `:perturb`, `:peaks` and `:direction`; a
-network offers `:evaluate`; a run's model offers every analysis.
+A velocity model offers `:differential`, `:dynamics`, `:drivers`, `:perturb`, `:peaks` and
+`:direction`; a network offers `:evaluate`; a run's model offers every analysis.
 """
 function analyse(model::Model, dataset::Dataset, analysis; context::Context = Context(), keywords...)
     options = Options(keywords)

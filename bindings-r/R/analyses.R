@@ -16,9 +16,12 @@ analyse <- function(analysis, main, x, model, given, context) {
 #' Analyses of a fitted velocity model
 #'
 #' * `testDifferential()` compares two groups of cells in each gene's rates,
-#'   levels, velocities, decoupling and coupling.
+#'   levels, velocities, decoupling and coupling. Where the groups are made of
+#'   whole samples, those are the replicates, and cells are compared within
+#'   matched states; see the options `replicate` and `cell_types`.
 #' * `testDynamics()` tests whether such a difference changes over time.
-#' * `perturbGenes()` knocks genes out, or scales them, in silico.
+#' * `perturbGenes()` scales genes and shows which states the model associates
+#'   with that. For what a loss would cause, see [screenKnockouts()].
 #' * `correlatePeaks()` relates each linked peak to its gene's dynamics.
 #' * `scoreDirection()` scores the arrows on transitions that are known.
 #'
@@ -32,7 +35,8 @@ analyse <- function(analysis, main, x, model, given, context) {
 #'   a path.
 #' @param model A velocity model, or an object that holds one.
 #' @return A data frame with a row for each test, gene, peak or transition.
-#'   [omikinResult()] has the rest, such as the `curves` of `testDynamics()`
+#'   [omikinResult()] has the rest, such as the `shifts` in fates and times
+#'   between groups of samples, the `curves` of `testDynamics()`,
 #'   and the `cells` and `fates` of `perturbGenes()`.
 #' @seealso [plotVolcano()]
 #' @examples

@@ -15,10 +15,12 @@ smoothField <- function(points, arrows, resolution) {
     )
 }
 
-gridArrows <- function(field) {
+# Arrows are as long as they would be among those of `reference`.
+gridArrows <- function(field, reference) {
     grid <- expand.grid(x = field$centres, y = field$centres)
     length <- sqrt(field$x^2 + field$y^2)
-    usual <- stats::quantile(length, 0.75, na.rm = TRUE, names = FALSE)
+    usual <- sqrt(reference$x^2 + reference$y^2)
+    usual <- stats::quantile(usual[which(usual > 0)], 0.75, names = FALSE)
     scale <- 0.9 / length(field$centres) / pmax(length, usual)
     grid$xend <- grid$x + as.vector(field$x * scale)
     grid$yend <- grid$y + as.vector(field$y * scale)
@@ -82,13 +84,14 @@ streamLines <- function(field) {
 }
 
 # The layers that draw the field, in the embedding's own units.
-fieldLayers <- function(points, arrows, style, resolution) {
+fieldLayers <- function(points, arrows, style, resolution, reference = arrows) {
     low <- apply(points, 2, min)
     span <- pmax(apply(points, 2, max) - low, .Machine$double.eps)
-    field <- smoothField(
-        scale(points, low, span), scale(arrows, FALSE, span), resolution
-    )
-    drawn <- if (style == "arrows") gridArrows(field) else streamLines(field)
+    smoothed <- function(own) {
+        smoothField(scale(points, low, span), scale(own, FALSE, span), resolution)
+    }
+    field <- smoothed(arrows)
+    drawn <- if (style == "arrows") gridArrows(field, smoothed(reference)) else streamLines(field)
     for (axis in c(1, 2)) {
         own <- startsWith(names(drawn), c("x", "y")[axis])
         drawn[own] <- lapply(drawn[own], function(at) low[axis] + at * span[axis])

@@ -15,7 +15,7 @@
 #' @param style Whether to draw arrows on a grid, or stream lines.
 #' @param resolution The number of grid points along each side.
 #' @param perturbation What [perturbGenes()] returned, to draw its force in
-#'   place of the velocity.
+#'   place of the velocity, and on its scale.
 #' @param genes The names of some modelled genes.
 #' @return A ggplot.
 #' @examples
@@ -40,8 +40,9 @@ plotVelocity <- function(x, dimred = NULL, colour_by = "latent_time",
     }
     dimred <- oneOf(dimred %||% utils::tail(offered, 1), offered, "embedding with arrows")
     points <- as.matrix(view$embeddings[[dimred]]())[, c(1, 2)]
+    velocity <- view$embeddings[[storedAs(view, "embeddings", arrowsOf(dimred))]]()
     arrows <- if (is.null(perturbation)) {
-        view$embeddings[[storedAs(view, "embeddings", arrowsOf(dimred))]]()
+        velocity
     } else {
         force <- paste0("embeddings/force_", sub("^X_", "", dimred))
         rows <- match(view$cells, omikinResult(perturbation, "cells")$cell)
@@ -54,7 +55,10 @@ plotVelocity <- function(x, dimred = NULL, colour_by = "latent_time",
     )
     ggplot2::ggplot(cells, ggplot2::aes(.data$x, .data$y)) +
         cellPoints(cells, colour_by, nrow(cells) / 3) +
-        fieldLayers(points[known, ], arrows[known, c(1, 2)], match.arg(style), resolution) +
+        fieldLayers(
+            points[known, ], arrows[known, c(1, 2)], match.arg(style), resolution,
+            reference = velocity[known, c(1, 2)]
+        ) +
         ggplot2::labs(x = paste(dimred, 1), y = paste(dimred, 2))
 }
 
@@ -111,64 +115,4 @@ plotCoupling <- function(x, genes, colour_by = "latent_time") {
     genePanels(fittedView(x), genes, colour_by, panels) +
         ggplot2::geom_hline(yintercept = 0, colour = "grey50", linetype = 2) +
         ggplot2::expand_limits(y = c(-1, 1))
-}
-
-#' Plots of the tests between groups
-#'
-#' `plotVolcano()` draws each gene's effect against its Bayes factor.
-#' `plotDynamics()` draws the difference between the groups over time, with
-#' the fitted curve and its band.
-#'
-#' @param x What [testDifferential()], or [testDynamics()], returned.
-#' @param quantity What was tested: some of `x$quantity`.
-#' @param labels How many of the most significant genes to name in each panel.
-#' @param genes The genes to draw. By default the six most significant.
-#' @return A ggplot.
-#' @examples
-#' sce <- simulateMultiome(cell_count = 600, gene_count = 40)
-#' sce <- runVelocity(sce)
-#' plotVolcano(testDifferential(sce, "cell_type", "late1", "late2"), "rho")
-#' plotDynamics(testDynamics(sce, "cell_type", c("early1", "late1")), "s")
-#' @export
-plotVolcano <- function(x, quantity = NULL, labels = 5) {
-    tests <- withColumns(x, c("effect", "bayes_factor"), "testDifferential")
-    tests <- rowsWith(tests, quantity = quantity)
-    tests <- tests[order(tests$fdr, -abs(tests$effect)), ]
-    tests <- tests[!is.na(tests$effect + tests$bayes_factor), ]
-    rank <- stats::ave(seq_len(nrow(tests)), tests$quantity, FUN = seq_along)
-    ggplot2::ggplot(tests, ggplot2::aes(.data$effect, .data$bayes_factor)) +
-        ggplot2::geom_vline(xintercept = 0, colour = "grey80") +
-        ggplot2::geom_point(ggplot2::aes(colour = .data$significant)) +
-        ggplot2::geom_text(
-            ggplot2::aes(label = .data$gene), tests[rank <= labels & tests$significant, ],
-            size = 3, vjust = -0.6, hjust = "inward", check_overlap = TRUE
-        ) +
-        ggplot2::scale_colour_manual(values = c("FALSE" = "grey60", "TRUE" = "#D55E00")) +
-        ggplot2::scale_y_continuous(expand = ggplot2::expansion(c(0.05, 0.12))) +
-        ggplot2::facet_wrap(~quantity, scales = "free") +
-        ggplot2::labs(x = "effect, group 1 against group 2", y = "log Bayes factor") +
-        plotStyle()
-}
-
-#' @rdname plotVolcano
-#' @export
-plotDynamics <- function(x, quantity = "s", genes = NULL) {
-    tests <- withColumns(x, "log_likelihood_ratio", "testDynamics")
-    tests <- rowsWith(tests, quantity = quantity)
-    curves <- rowsWith(omikinResult(x, "curves"), quantity = quantity, gene = genes)
-    ranked <- tests$gene[order(tests$p_value)]
-    genes <- genes %||% utils::head(intersect(ranked, curves$gene), 6)
-    curves <- curves[curves$gene %in% genes, ]
-    curves$gene <- factor(curves$gene, unique(genes))
-    ggplot2::ggplot(curves, ggplot2::aes(.data$time, .data$fitted, colour = .data$quantity)) +
-        ggplot2::geom_hline(yintercept = 0, colour = "grey50", linetype = 2) +
-        ggplot2::geom_ribbon(
-            ggplot2::aes(ymin = .data$low, ymax = .data$high, fill = .data$quantity),
-            alpha = 0.2, colour = NA
-        ) +
-        ggplot2::geom_point(ggplot2::aes(y = .data$effect), size = 0.8) +
-        ggplot2::geom_line() +
-        ggplot2::facet_wrap(~gene, scales = "free_y") +
-        ggplot2::labs(x = "latent time", y = "effect, group 1 against group 2") +
-        plotStyle()
 }

@@ -6,6 +6,7 @@ mod error;
 pub mod names;
 pub mod options;
 pub mod random;
+mod regulators;
 mod results;
 mod shard;
 mod sparse;

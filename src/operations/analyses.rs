@@ -40,8 +40,14 @@ pub const ANALYSES: &[Analysis] = &[
         run: |job, model, data, options| analysis::dynamics(job, model.velocity()?, data, options),
     },
     Analysis {
+        scope: Drivers,
+        about: "Rank the genes that lead to each fate, with their trends",
+        parts: &[Velocity],
+        run: |job, model, data, options| analysis::drivers(job, model.velocity()?, data, options),
+    },
+    Analysis {
         scope: Perturb,
-        about: "Knock genes out in a velocity model, and follow velocity and fate",
+        about: "Scale genes, and see which states and fates a velocity model associates with that",
         parts: &[Velocity],
         run: |job, model, data, options| analysis::perturb(job, model.velocity()?, data, options),
     },

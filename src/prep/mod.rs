@@ -9,6 +9,7 @@ pub mod groups;
 pub mod kmeans;
 pub mod layout;
 pub mod lsi;
+pub mod moderated;
 pub mod neighbours;
 pub mod pca;
 pub mod qc;

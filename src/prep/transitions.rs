@@ -13,7 +13,7 @@ use crate::data::{Csr, Result};
 const TINY: f32 = 1e-20;
 const LANES: usize = 16;
 /// scVelo's factor on cosines before the softmax.
-const SHARPNESS: f32 = 10.0;
+pub const SHARPNESS: f32 = 10.0;
 
 /// With d = (to − from) · weights: the sums of d · velocity and d².
 #[multiversion(targets("x86_64+avx512f+avx512vl+avx2+fma", "x86_64+avx2+fma"))]

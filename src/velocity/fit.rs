@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::analysis::subject::Subject;
 use super::prepare::Preparation;
 use super::quality::Quality;
 use super::{Diagnostics, LEAST_CELLS, Model, Posterior, Prepared, Settings, train};
@@ -107,16 +106,12 @@ impl Fit {
         &self.prepared.cells
     }
 
-    pub fn subject(&self) -> Subject<'_> {
-        Subject { model: &self.model, prepared: &self.prepared, posterior: &self.posterior }
-    }
-
     /// How well the step along each edge of the graph agrees with the velocity at its start.
     pub fn cosines(&self, job: &Job) -> Result<&Csr> {
         if let Some(known) = self.cosines.get() {
             return Ok(known);
         }
-        let cosines = self.subject().cosines(job, &self.subject().spliced(job)?)?;
+        let cosines = self.cosines_of(job, &self.posterior, &self.spliced(job)?)?;
         Ok(self.cosines.get_or_init(|| cosines))
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndarray::{Array2, Axis, azip, s};
 
-use super::analysis::flow::Flow;
+use super::analysis::flow;
 use super::tables::joined;
 use super::{CHUNK, Fit, Output, chunks, expand};
 use crate::compute::kinetics::S;
@@ -91,10 +91,11 @@ impl Fit {
             results.insert("graphs/connectivities", graph::fuzzy(&cells.neighbours));
             results.insert("graphs/distances", graph::distances(&cells.neighbours));
         }
-        let flow = Flow::of(job, &cells.metadata, self.cosines(job)?.clone(), options)?;
+        let settings = flow::Settings::of(options);
+        let flow = self.flow(job, &settings)?;
         let coherence = self.coherence(job, &flow.transitions, genes)?;
         results.insert("genes", results.table("genes")?.clone().with("coherence", coherence));
-        flow.write(&cells.metadata, &self.posterior.time, options, results)
+        flow.write(&cells.metadata, &self.posterior.time, &settings, results)
     }
 
     /// The model's own tables, with what only these cells can add to them.
@@ -132,7 +133,7 @@ impl Fit {
         let mut results = self.tables(cells.len(), rows.len())?;
         let positions: Vec<usize> = self.prepared.genes.iter().flatten().copied().collect();
         let names: Vec<&str> = positions.iter().map(|&at| &*dataset.rna.features[at]).collect();
-        let genes = self.subject().present_genes();
+        let genes = self.present_genes();
         let table = results.table("genes")?.select(&genes);
         results.insert("genes", table.with("gene", names).with("index", positions));
         self.add_cells(&rows, &mut results);

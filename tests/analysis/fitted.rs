@@ -3,7 +3,8 @@
 use std::sync::{Arc, LazyLock};
 
 use omikin::compute::Job;
-use omikin::data::{Dataset, Options, Result, Results};
+use omikin::data::{Csr, Dataset, Omic, Options, Result, Results};
+use omikin::simulate::Simulation;
 use omikin::velocity::{self, Model};
 
 use crate::common::{options, refusal, run, simulation};
@@ -24,6 +25,10 @@ pub static FITTED: LazyLock<Fitted> = LazyLock::new(|| Fitted::new("", ""));
 impl Fitted {
     pub fn new(simulated: &str, fitted: &str) -> Self {
         let simulated = simulation(&format!("cell_count={CELLS} gene_count={GENES} {simulated}"));
+        Self::of(simulated, fitted)
+    }
+
+    pub fn of(simulated: Simulation, fitted: &str) -> Self {
         let (model, results) = run(|job| {
             velocity::fit(
                 job,
@@ -49,6 +54,24 @@ impl Fitted {
     /// A column of the cells' true `time` or `fate`.
     pub fn planted(&self, column: &str) -> Vec<f64> {
         self.truth.table("cells").unwrap().numbers(column).unwrap()
+    }
+
+    /// The dataset with further genes, which the model has never seen and which have no unspliced
+    /// RNA. `count` takes a cell and a place among the `names`.
+    pub fn with_genes(&self, names: &[String], count: impl Fn(usize, usize) -> f32) -> Dataset {
+        let mut dataset = Dataset::new(self.dataset.cells.clone()).unwrap();
+        dataset.set_features(Omic::Rna, [&self.dataset.rna.features, names].concat()).unwrap();
+        dataset.atac = self.dataset.atac.clone();
+        for (layer, added) in [("spliced", names.len()), ("unspliced", 0)] {
+            let own = self.dataset.layer(Omic::Rna, layer).unwrap();
+            let row = |cell| {
+                let more = (0..added).map(|at| (GENES + at, count(cell, at)));
+                Vec::from_iter(own.entries(cell).chain(more).map(|(gene, x)| (gene as u32, x)))
+            };
+            let counts = Csr::from_rows(GENES + names.len(), (0..CELLS).map(row));
+            dataset.set_layer(Omic::Rna, layer, counts).unwrap();
+        }
+        dataset
     }
 
     /// The dataset with a column `group`, "a" for the cells that are `first` and else "b".

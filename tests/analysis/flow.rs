@@ -23,7 +23,13 @@ fn flow_of(
         let mut results =
             Results::new().with("cells", Table::new().with("cell", dataset.cells.clone()));
         let time = vec![0.0; state.nrows()];
-        Flow::of(job, dataset, cosines, &options)?.write(dataset, &time, &options, &mut results)?;
+        let settings = omikin::velocity::analysis::flow::Settings::of(&options);
+        Flow::of(job, dataset, cosines, &settings)?.write(
+            dataset,
+            &time,
+            &settings,
+            &mut results,
+        )?;
         Ok(results)
     })
 }

@@ -12,21 +12,21 @@ use rand::RngExt;
 use crate::common::assert_same_bits;
 use crate::fitted::{Analysis, CELLS, FITTED, Fitted, GENES};
 
-const TESTS: [(&str, Analysis); 2] = [("differential", differential), ("dynamics", dynamics)];
+pub const TESTS: [(&str, Analysis); 2] = [("differential", differential), ("dynamics", dynamics)];
 
-fn rows_of(results: &Results, table: &str, quantity: &str) -> Table {
+pub fn rows_of(results: &Results, table: &str, quantity: &str) -> Table {
     let table = results.table(table).unwrap();
     let quantities = table.texts("quantity").unwrap();
     table.select(&Vec::from_iter((0..table.nrows()).filter(|&row| quantities[row] == quantity)))
 }
 
-fn significant(table: &Table) -> BTreeSet<String> {
+pub fn significant(table: &Table) -> BTreeSet<String> {
     let genes = table.texts("gene").unwrap().into_iter().zip(table.flags("significant").unwrap());
     genes.filter(|gene| gene.1).map(|gene| gene.0).collect()
 }
 
 /// The largest share of genes that pass for any quantity, and the share of p-values under 0.05.
-fn false_shares(results: &Results, table: &str) -> (f64, f64) {
+pub fn false_shares(results: &Results, table: &str) -> (f64, f64) {
     let all = results.table(table).unwrap();
     let share = |quantity: String| {
         significant(&rows_of(results, table, &quantity)).len() as f64 / GENES as f64
@@ -56,7 +56,7 @@ fn random_splits_pass_next_to_nothing() {
 }
 
 /// Keeps each RNA count of the genes 40 to 49 with the probability `kept(cell)`.
-fn thinned(
+pub fn thinned(
     mut dataset: Dataset,
     kept: impl Fn(usize) -> f64 + Sync,
 ) -> (Dataset, BTreeSet<String>) {

@@ -3,6 +3,8 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod conditions;
+mod drivers;
 mod fitted;
 mod flow;
 mod gaussian_process;
@@ -11,5 +13,6 @@ mod groups;
 mod kernel;
 mod layout;
 mod model;
+mod moderated;
 mod public_data;
 mod report;

@@ -5,12 +5,12 @@ use ndarray::{Array2, Axis};
 use omikin::data::{Csr, Table, random};
 use omikin::prep::stats;
 use omikin::prep::transitions::Kernel;
-use omikin::velocity::analysis::direction::{Terrain, mann_whitney};
+use omikin::velocity::analysis::direction::{LabelledGraph, mann_whitney};
 use omikin::velocity::analysis::peaks::mutual_information;
 use omikin::velocity::analysis::{direction, peaks, perturb};
 
-use crate::common::run;
-use crate::fitted::{CELLS, FITTED, GENES};
+use crate::common::{run, simulation};
+use crate::fitted::{CELLS, FITTED, Fitted, GENES};
 
 /// The planted fate of each terminal state's first cell.
 fn terminal_fates(cells: &Table) -> Vec<(String, f64)> {
@@ -75,6 +75,43 @@ fn a_factor_of_one_changes_nothing() {
         FITTED.refusal(perturb, "perturb_genes=Gata1").contains("\"Gata1\" is not in the data")
     );
     assert!(FITTED.refusal(perturb, "").contains("must name a gene"));
+}
+
+#[test]
+fn a_gene_without_kinetics_is_perturbed_through_those_that_follow_it() {
+    let (time, fate) = (FITTED.planted("time"), FITTED.planted("fate"));
+    let is_late = |cell: usize| fate[cell] == 1.0 && time[cell] > 0.5;
+    let dataset = FITTED.with_genes(&["Hormone".into()], |cell, _| 3.0 * f32::from(is_late(cell)));
+    let results = FITTED.analyse(perturb, &dataset, "perturb_genes=Hormone");
+    let moves = results.table("cells").unwrap().numbers("state_change").unwrap();
+    let [late, rest] = [true, false].map(|late| {
+        stats::median(&Vec::from_iter(
+            (0..CELLS).filter(|&at| is_late(at) == late).map(|at| moves[at]),
+        ))
+    });
+    assert!(late > 0.01 && late > 10.0 * rest, "{late} {rest}");
+    let changes = results.table("genes").unwrap().numbers("s_change").unwrap();
+    let spliced = FITTED.truth.dense("layers/spliced").unwrap();
+    let marks = Vec::from_iter((0..CELLS).map(|cell| f32::from(is_late(cell))));
+    let likeness = Vec::from_iter(
+        spliced.columns().into_iter().map(|own| stats::pearson(&own.to_vec(), &marks)),
+    );
+    assert!(stats::spearman(&changes[..GENES], &likeness) < -0.5 && changes[GENES] < -0.5);
+}
+
+#[test]
+fn perturb_keeps_the_terminal_states_that_the_fit_was_given() {
+    let mut simulated = simulation("cell_count=300 gene_count=30");
+    let types = simulated.dataset.cell_columns.texts("cell_type").unwrap();
+    let ends =
+        types.into_iter().map(|own| if own.starts_with("late") { own } else { String::new() });
+    let ends = Vec::from_iter(ends);
+    simulated.dataset.set_cell_column("ends", ends.clone().into()).unwrap();
+    let root = stats::order(&simulated.truth.table("cells").unwrap().numbers("time").unwrap())[0];
+    let given = format!("terminal_column=ends root={}", simulated.dataset.cells[root]);
+    let fitted = Fitted::of(simulated, &given);
+    let results = fitted.analyse(perturb, &fitted.dataset, "perturb_genes=Tf2");
+    assert_eq!(results.table("cells").unwrap().texts("terminal_state").unwrap(), ends);
 }
 
 #[test]
@@ -150,9 +187,9 @@ fn scores_on_a_line_are_exact() {
     let kernel = Kernel::new(state.view(), vec![1.0]);
     let reversed = Vec::from_iter(places.iter().map(|place| -place));
     for (time, expected) in [(&places, 1.0), (&reversed, -1.0)] {
-        let terrain = Terrain { graph: &graph, groups: &groups, time };
-        assert_eq!(terrain.boundary([0, 1]), [9]);
-        let score = run(|job| terrain.score(job, &kernel, &[9], &Array2::ones((1, 1)), 1, 0));
+        let labelled = LabelledGraph { graph: &graph, groups: &groups, time };
+        assert_eq!(labelled.boundary([0, 1]), [9]);
+        let score = run(|job| labelled.score(job, &kernel, &[9], &Array2::ones((1, 1)), 1, 0));
         assert_eq!((score.cbdir, score.steps[0]), (1.0, [expected; 5]));
     }
     // R: wilcox.test(c(3, 5, 6, 9), c(1, 2, 4), "greater", exact = FALSE)

@@ -30,7 +30,7 @@ pub const OPTIONS: &[Spec] = &[
     },
     Spec {
         name: "terminal_count",
-        scopes: &[Velocity, Perturb],
+        scopes: &[Velocity, Differential, Dynamics, Drivers, Perturb],
         kind: Kind::Integer(0, 100),
         default: "0",
         help: "How many terminal states to keep, the most prominent first. 0 decides from the \
@@ -38,7 +38,7 @@ pub const OPTIONS: &[Spec] = &[
     },
     Spec {
         name: "terminal_column",
-        scopes: &[Velocity, Perturb],
+        scopes: &[Velocity, Differential, Dynamics, Drivers, Perturb],
         kind: Kind::Text,
         default: "",
         help: "A cell column that names the terminal state of some cells and is empty for the \
@@ -66,6 +66,31 @@ pub const OPTIONS: &[Spec] = &[
         help: "The labels of the second group. By default, all other labelled cells.",
     },
     Spec {
+        name: "replicate",
+        scopes: &[Differential, Dynamics],
+        kind: Kind::Text,
+        default: "",
+        help: "The cell column that holds the replicates, such as animals; those that gave cells to \
+               both groups are compared in pairs. By default a column sample, or the model's \
+               batch, if the groups are made of whole values of it, and otherwise the cells.",
+    },
+    Spec {
+        name: "match_states",
+        scopes: &[Differential, Dynamics],
+        kind: Kind::Flag,
+        default: "true",
+        help: "Compare groups of samples within matched cell states, so that a shift in cell types \
+               does not pass for a change in genes.",
+    },
+    Spec {
+        name: "cell_types",
+        scopes: &[Differential, Dynamics],
+        kind: Kind::Text,
+        default: "",
+        help: "A cell column whose labels' shares of each sample are compared too, beside the \
+               fates' and the times'.",
+    },
+    Spec {
         name: "quantities",
         scopes: &[Differential, Dynamics],
         kind: Kind::Choices(&[
@@ -85,17 +110,17 @@ pub const OPTIONS: &[Spec] = &[
     },
     Spec {
         name: "test_genes",
-        scopes: &[Differential, Dynamics, Peaks],
+        scopes: &[Differential, Dynamics, Drivers, Peaks],
         kind: Kind::Names,
         default: "",
-        help: "The genes to analyse. By default, all of the model's.",
+        help: "The genes to analyse. By default, all that are expressed.",
     },
     Spec {
         name: "test_cells",
         scopes: &[Differential, Dynamics, Peaks],
         kind: Kind::Integer(10, 200_000_000),
         default: "5000",
-        help: "At most this many cells of a group are used, drawn at random.",
+        help: "At most this many cells of a group, or of a sample, are used, drawn at random.",
     },
     Spec {
         name: "fdr",
@@ -126,6 +151,13 @@ pub const OPTIONS: &[Spec] = &[
         default: "50",
         help: "For how many genes, the most significant first, the curves over time are \
                returned.",
+    },
+    Spec {
+        name: "trend_genes",
+        scopes: &[Drivers],
+        kind: Kind::Integer(0, 100_000),
+        default: "1000",
+        help: "For how many genes, the best of each fate first, trends and lags are returned.",
     },
     Spec {
         name: "perturb_genes",

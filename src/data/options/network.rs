@@ -4,13 +4,14 @@ use super::Scope::Network;
 use super::{Kind, Spec};
 
 pub const OPTIONS: &[Spec] = &[
-    Network.option(
-        "regulators",
-        Kind::Names,
-        "",
-        "The candidate regulators. By default, the genes marked in a column is_reg or is_tf, or \
-         else all the variable genes.",
-    ),
+    Spec {
+        name: "regulators",
+        scopes: &[Network, super::Scope::Drivers],
+        kind: Kind::Names,
+        default: "",
+        help: "The candidate regulators. By default, the genes marked in a column is_reg or is_tf, \
+               or else all the variable genes.",
+    },
     Network.option(
         "graph",
         Kind::Choice(&["auto", "velocity", "pseudotime"]),

@@ -10,6 +10,7 @@ pub enum Scope {
     Run,
     Differential,
     Dynamics,
+    Drivers,
     Perturb,
     Peaks,
     Direction,
@@ -19,13 +20,14 @@ pub enum Scope {
 }
 
 impl Scope {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Velocity,
         Self::Network,
         Self::Predict,
         Self::Run,
         Self::Differential,
         Self::Dynamics,
+        Self::Drivers,
         Self::Perturb,
         Self::Peaks,
         Self::Direction,

@@ -67,7 +67,8 @@ pub fn potential(job: &Job, edges: &Csr, cosines: &Csr) -> Result<Vec<f64>> {
     Ok(step(&graph::smoothing(edges), &heights).to_vec())
 }
 
-fn diffused(transitions: &Csr) -> Csr {
+/// The walk that fates are taken on.
+pub fn diffused(transitions: &Csr) -> Csr {
     let even = |cell| DIFFUSION / transitions.row(cell).0.len() as f32;
     transitions.map(|cell, _, probability| (1.0 - DIFFUSION) * probability + even(cell))
 }

@@ -11,16 +11,15 @@ use ndarray::{Array2, ArrayView1, Axis};
 use rayon::prelude::*;
 use statrs::function::erf::erfc;
 
-use super::contrast::labels;
+use super::comparison::groups::labels;
 use super::flow;
-use super::subject::{decode_means, with_subject};
 use crate::compute::Job;
 use crate::data::names::Lookup;
 use crate::data::random::{self, Rng};
 use crate::data::{Csr, Dataset, Options, Result, Results, Table};
 use crate::prep::stats;
 use crate::prep::transitions::{self, Kernel};
-use crate::velocity::{CHUNK, Model};
+use crate::velocity::{CHUNK, Fit, Model};
 use crate::{bail, ensure};
 
 const STEPS: usize = 5;
@@ -29,14 +28,32 @@ const FRONT: usize = 30;
 /// Walks start from at most this many cells of a boundary.
 const MOST_WALKS: usize = 200;
 
+struct Settings {
+    groups: Option<String>,
+    known_transitions: Vec<String>,
+    seed: u64,
+    flow: flow::Settings,
+}
+
+impl Settings {
+    fn of(options: &Options) -> Self {
+        Self {
+            groups: options.text("groups"),
+            known_transitions: options.list("known_transitions"),
+            seed: options.seed(),
+            flow: flow::Settings::of(options),
+        }
+    }
+}
+
 /// Each known transition, as two positions in `levels`.
 fn known_transitions(
     dataset: &Dataset,
     levels: &[String],
-    options: &Options,
+    listed: &[String],
 ) -> Result<Vec<[usize; 2]>> {
     let mut pairs = Vec::new();
-    for item in options.list("known_transitions") {
+    for item in listed {
         let Some((source, target)) = item.split_once("->").or_else(|| item.split_once('>')) else {
             bail!(Option, "a known transition is written as Source>Target, not {item:?}");
         };
@@ -48,7 +65,7 @@ fn known_transitions(
     ensure!(
         !pairs.is_empty(),
         Option,
-        "no transition is known: give the option \"known_transitions\", or a table of transitions"
+        "no transition is known: give `known_transitions`, or a table of transitions"
     );
     let lookup = Lookup::new(levels);
     let find = |(source, target): &(String, String)| {
@@ -64,7 +81,7 @@ fn known_transitions(
 }
 
 /// The neighbour graph, with each cell's group and time.
-pub struct Terrain<'a> {
+pub struct LabelledGraph<'a> {
     pub graph: &'a Csr,
     pub groups: &'a [usize],
     pub time: &'a [f32],
@@ -112,7 +129,7 @@ pub fn mann_whitney(x: &[f64], y: &[f64]) -> (f64, f64) {
     }
 }
 
-impl Terrain<'_> {
+impl LabelledGraph<'_> {
     fn across(&self, cell: usize, target: usize) -> Vec<u32> {
         self.graph
             .row(cell)
@@ -155,10 +172,10 @@ impl Terrain<'_> {
                     .collect();
             }
             let timed = |(cosine, &to): (f32, &u32)| {
-                f64::from(if self.time[to as usize] >= self.time[cell] {
-                    cosine
-                } else {
+                f64::from(if self.time[to as usize] < self.time[cell] {
                     -cosine.abs()
+                } else {
+                    cosine
                 })
             };
             let scores: Vec<f64> =
@@ -244,48 +261,44 @@ pub fn direction(
     dataset: &Dataset,
     options: &Options,
 ) -> Result<Results> {
-    with_subject(job, model, dataset, options, |subject, dataset| {
-        let (levels, groups) = labels(dataset, options)?;
-        let (known, pictures) =
-            (known_transitions(dataset, &levels, options)?, flow::pictures(dataset, options)?);
-        let terrain = Terrain {
-            graph: &subject.prepared.cells.graph,
-            groups: &groups,
-            time: &subject.posterior.time,
-        };
-        let (genes, state) = (subject.flow_genes(), subject.spliced(job)?);
-        let (kernel, chain) = (
-            transitions::kernel(state.view()),
-            transitions::transitions(&subject.cosines(job, &state)?),
-        );
-        let arrows: Vec<_> =
-            pictures.iter().map(|picture| transitions::arrows(&chain, picture.1.view())).collect();
-        let mut rows = Vec::new();
-        for (done, &pair) in known.iter().enumerate() {
-            let (boundary, [source, target]) = (terrain.boundary(pair), pair.map(|at| &levels[at]));
-            if boundary.is_empty() {
-                job.warn(format!(
-                    "no cell of {source:?} has a neighbour in {target:?}, so that has no score"
-                ));
-            }
-            let mut velocities = Array2::zeros((boundary.len(), genes.len()));
-            for (cells, mut out) in
-                boundary.chunks(CHUNK).zip(velocities.axis_chunks_iter_mut(Axis(0), CHUNK))
-            {
-                out.assign(&decode_means(model, subject.posterior, cells, &genes)?.velocity);
-            }
-            let mut score = |space: &str, kernel: &Kernel, velocities: &Array2<f32>| {
-                let score =
-                    terrain.score(job, kernel, &boundary, velocities, pair[1], options.seed());
-                score.map(|score| rows.push(([source, target, space].map(String::from), score)))
-            };
-            score(EXPRESSION, &kernel, &velocities)?;
-            for ((name, picture), arrows) in pictures.iter().zip(&arrows) {
-                let kernel = Kernel::new(picture.view(), vec![1.0; picture.ncols()]);
-                score(name, &kernel, &arrows.select(Axis(0), &boundary))?;
-            }
-            job.progress("direction", done + 1, known.len())?;
+    let (settings, fit) = (Settings::of(options), Fit::of_model(job, model, dataset, options)?);
+    fit.require_direction("direction")?;
+    let cells = fit.cells();
+    let (levels, groups) = labels(&cells.metadata, settings.groups.as_deref())?;
+    let known = known_transitions(&cells.metadata, &levels, &settings.known_transitions)?;
+    let graph = LabelledGraph { graph: &cells.graph, groups: &groups, time: &fit.known_time() };
+    let (genes, state, pictures) =
+        (fit.flow_genes(), fit.spliced(job)?, settings.flow.pictures(&cells.metadata)?);
+    let (kernel, chain) = (
+        transitions::kernel(state.view()),
+        transitions::transitions(&fit.cosines_of(job, &fit.posterior, &state)?),
+    );
+    let arrows: Vec<_> =
+        pictures.iter().map(|picture| transitions::arrows(&chain, picture.1.view())).collect();
+    let mut rows = Vec::new();
+    for (done, &pair) in known.iter().enumerate() {
+        let (boundary, [source, target]) = (graph.boundary(pair), pair.map(|at| &levels[at]));
+        if boundary.is_empty() {
+            job.warn(format!(
+                "no cell of {source:?} has a neighbour in {target:?}, so that has no score"
+            ));
         }
-        Ok(tables(&rows))
-    })
+        let mut velocities = Array2::zeros((boundary.len(), genes.len()));
+        for (rows, mut out) in
+            boundary.chunks(CHUNK).zip(velocities.axis_chunks_iter_mut(Axis(0), CHUNK))
+        {
+            out.assign(&fit.decode_means(&fit.posterior, rows, &genes)?.velocity);
+        }
+        let mut score = |space: &str, kernel: &Kernel, velocities: &Array2<f32>| {
+            let score = graph.score(job, kernel, &boundary, velocities, pair[1], settings.seed);
+            score.map(|score| rows.push(([source, target, space].map(String::from), score)))
+        };
+        score(EXPRESSION, &kernel, &velocities)?;
+        for ((name, picture), arrows) in pictures.iter().zip(&arrows) {
+            let kernel = Kernel::new(picture.view(), vec![1.0; picture.ncols()]);
+            score(name, &kernel, &arrows.select(Axis(0), &boundary))?;
+        }
+        job.progress("direction", done + 1, known.len())?;
+    }
+    Ok(tables(&rows))
 }

@@ -9,19 +9,35 @@ use crate::data::{Csr, Dataset, Options, Result, Results, Table};
 use crate::prep::transitions::{self, transitions};
 use crate::prep::{graph, stats};
 
-/// The embeddings that get arrows, each by its name without scanpy's `X_`.
-pub fn pictures<'a>(
-    dataset: &'a Dataset,
-    options: &Options,
-) -> Result<Vec<(String, &'a Array2<f32>)>> {
-    let mut names = options.list("arrows");
-    if names.is_empty() {
-        let drawable =
-            dataset.embeddings.iter().filter(|(name, x)| transitions::is_picture(name, x.view()));
-        names = drawable.map(|(name, _)| name.clone()).collect();
+pub struct Settings {
+    pub arrows: Vec<String>,
+    pub terminal_column: Option<String>,
+    /// 0 decides from the data.
+    pub terminal_count: usize,
+}
+
+impl Settings {
+    pub fn of(options: &Options) -> Self {
+        Self {
+            arrows: options.list("arrows"),
+            terminal_column: options.text("terminal_column"),
+            terminal_count: options.count("terminal_count"),
+        }
     }
-    let bare = |name: &str| name.strip_prefix("X_").unwrap_or(name).to_owned();
-    names.iter().map(|name| Ok((bare(name), dataset.embedding(name)?))).collect()
+
+    /// The embeddings that get arrows, each by its name without scanpy's `X_`.
+    pub fn pictures<'a>(&self, dataset: &'a Dataset) -> Result<Vec<(String, &'a Array2<f32>)>> {
+        let mut names = self.arrows.clone();
+        if names.is_empty() {
+            let drawable = dataset
+                .embeddings
+                .iter()
+                .filter(|(name, x)| transitions::is_picture(name, x.view()));
+            names = drawable.map(|(name, _)| name.clone()).collect();
+        }
+        let bare = |name: &str| name.strip_prefix("X_").unwrap_or(name).to_owned();
+        names.iter().map(|name| Ok((bare(name), dataset.embedding(name)?))).collect()
+    }
 }
 
 pub struct Flow {
@@ -36,13 +52,13 @@ pub struct Flow {
 
 impl Flow {
     /// `cosines` come from a `kernel`, with a row for each of the dataset's cells.
-    pub fn of(job: &Job, dataset: &Dataset, cosines: Csr, options: &Options) -> Result<Self> {
+    pub fn of(job: &Job, dataset: &Dataset, cosines: Csr, settings: &Settings) -> Result<Self> {
         let (edges, transitions) =
             (graph::symmetrised(&cosines.map(|_, _, _| 1.0)), transitions(&cosines));
         let potential = chain::potential(job, &edges, &cosines)?;
         let roots = states::roots(&edges, &potential);
         let climbs = chain::climbs(&edges, &transitions, &potential);
-        let terminals = states::terminal(dataset, &edges, &potential, &climbs, options)?;
+        let terminals = states::terminal(dataset, &edges, &potential, &climbs, settings)?;
         let fates = chain::absorption(job, &transitions, &terminals)?;
         Ok(Self { cosines, transitions, potential, roots, terminals, fates })
     }
@@ -52,13 +68,13 @@ impl Flow {
         self,
         dataset: &Dataset,
         time: &[f32],
-        options: &Options,
+        settings: &Settings,
         results: &mut Results,
     ) -> Result<()> {
         let cells = self.cell_columns(results.table("cells")?.clone());
         results.insert("cells", cells);
         results.insert("states", self.state_table(dataset, time));
-        for (name, embedding) in pictures(dataset, options)? {
+        for (name, embedding) in settings.pictures(dataset)? {
             let arrows = transitions::arrows(&self.transitions, embedding.view());
             results.insert(&format!("embeddings/velocity_{name}"), arrows);
         }

@@ -16,14 +16,14 @@ const LEAST_EIGENVALUE: f64 = 1e-6;
 
 /// The best of the grid for one series.
 #[derive(Debug, Clone, Copy)]
-pub struct Fit {
+pub struct Optimum {
     /// Against noise alone, which is the zero line.
     pub log_likelihood_ratio: f64,
     length: usize,
     pub amplitude: f64,
 }
 
-impl Fit {
+impl Optimum {
     pub fn length_scale(&self) -> f64 {
         LENGTHS[self.length]
     }
@@ -52,8 +52,8 @@ impl Process {
 
     /// Fits each column of times × series. With projections p on eigenvectors of value λ, the log
     /// likelihood ratio is ½ Σ [p² aλ / (1 + aλ) − ln(1 + aλ)].
-    pub fn fit(&self, series: ArrayView2<f64>) -> Vec<Fit> {
-        let none = Fit { log_likelihood_ratio: f64::NEG_INFINITY, length: 0, amplitude: 0.0 };
+    pub fn fit(&self, series: ArrayView2<f64>) -> Vec<Optimum> {
+        let none = Optimum { log_likelihood_ratio: f64::NEG_INFINITY, length: 0, amplitude: 0.0 };
         let mut fits = vec![none; series.ncols()];
         for (length, (values, vectors)) in self.0.iter().enumerate() {
             let signal = Array2::from_shape_fn((AMPLITUDES.len(), values.len()), |(a, k)| {
@@ -66,7 +66,7 @@ impl Process {
                 for (fit, gain) in fits.iter_mut().zip(gains) {
                     let log_likelihood_ratio = 0.5 * (gain - cost);
                     if log_likelihood_ratio > fit.log_likelihood_ratio {
-                        *fit = Fit { log_likelihood_ratio, length, amplitude };
+                        *fit = Optimum { log_likelihood_ratio, length, amplitude };
                     }
                 }
             }

@@ -6,17 +6,32 @@ use ndarray::{Array2, Axis, s};
 use rayon::prelude::*;
 
 use super::quantity::Quantity::{self, *};
-use super::subject::{Subject, decode_means, with_subject};
 use crate::compute::{Job, sparse};
 use crate::data::{Csr, Dataset, Options, Result, Results, Table, random};
 use crate::prep::{depth, graph, scale, stats};
-use crate::velocity::{CHUNK, Model};
+use crate::velocity::{CHUNK, Fit, Model};
 use crate::{bail, ensure};
 
 const QUANTITIES: [Quantity; 4] = [Kc, Rho, Decoupling, Coupling];
 const MOST_BINS: usize = 10;
 /// Links are smoothed this many at a time.
 const BLOCK: usize = 512;
+
+struct Settings {
+    genes: Vec<String>,
+    most_cells: usize,
+    seed: u64,
+}
+
+impl Settings {
+    fn of(options: &Options) -> Self {
+        Self {
+            genes: options.list("test_genes"),
+            most_cells: options.count("test_cells"),
+            seed: options.seed(),
+        }
+    }
+}
 
 /// Values over cells, with their ranks.
 struct Profile {
@@ -47,12 +62,12 @@ pub fn mutual_information(x: &[f64], y: &[f64]) -> f64 {
 }
 
 /// For each of `QUANTITIES`, genes × rows.
-fn rates(job: &Job, subject: Subject, rows: &[usize], genes: &[usize]) -> Result<[Array2<f32>; 4]> {
+fn rates(job: &Job, fit: &Fit, rows: &[usize], genes: &[usize]) -> Result<[Array2<f32>; 4]> {
     job.require_memory(16.0 * rows.len() as f64 * genes.len() as f64, "the analysis of peaks")?;
     let mut rates = QUANTITIES.map(|_| Array2::zeros((genes.len(), rows.len())));
     for (at, rows) in rows.chunks(CHUNK).enumerate() {
         job.check()?;
-        let decoded = decode_means(subject.model, subject.posterior, rows, genes)?;
+        let decoded = fit.decode_means(&fit.posterior, rows, genes)?;
         for (all, quantity) in rates.iter_mut().zip(QUANTITIES) {
             all.slice_mut(s![.., at * CHUNK..at * CHUNK + rows.len()])
                 .assign(&quantity.of(&decoded).t());
@@ -62,8 +77,8 @@ fn rates(job: &Job, subject: Subject, rows: &[usize], genes: &[usize]) -> Result
 }
 
 /// Usable cells × links: the counts of each link's `peaks`, at one depth.
-fn accessibility(subject: Subject, dataset: &Dataset, peaks: &[&[usize]]) -> Result<Csr> {
-    let counts = scale::peak_counts(dataset)?.select_rows(&subject.prepared.cells.kept);
+fn accessibility(fit: &Fit, dataset: &Dataset, peaks: &[&[usize]]) -> Result<Csr> {
+    let counts = scale::peak_counts(dataset)?.select_rows(&fit.cells().kept);
     let ones = |peaks: &&[usize]| peaks.iter().map(|&peak| (peak as u32, 1.0)).collect::<Vec<_>>();
     let membership = Csr::from_rows(counts.ncols(), peaks.iter().map(ones)).transpose();
     let depths: Vec<f32> = counts.row_sums().iter().map(|&depth| depth as f32).collect();
@@ -115,53 +130,44 @@ pub fn peaks(
         bail!(Data, "the model has no peaks: it was fitted without chromatin");
     };
     ensure!(dataset.has_atac(), Data, "the data has no ATAC modality, so no peaks to analyse");
-    with_subject(job, model, dataset, options, |subject, _| {
-        let (genes, found) = (subject.tested_genes(job, dataset, options)?, map.locate(dataset)?.0);
-        let chosen = |(link, (gene, _))| Some((link, genes.binary_search(&gene).ok()?));
-        let (links, link_genes): (Vec<usize>, Vec<usize>) = map
-            .links()
-            .enumerate()
-            .filter(|link| !found[link.0].is_empty())
-            .filter_map(chosen)
-            .unzip();
-        ensure!(!links.is_empty(), Data, "none of the genes to analyse has a peak in the data");
-        let has_atac = &subject.prepared.has_atac;
-        let assayed: Vec<usize> = (0..subject.cells()).filter(|&row| has_atac[row]).collect();
-        ensure!(
-            assayed.len() >= 10,
-            Data,
-            "only {} usable cells have ATAC; at least 10 are needed",
-            assayed.len()
-        );
-        let mut rng = random::stream(options.seed(), "peaks", 0);
-        let sample = random::subset(&mut rng, assayed.len(), options.count("test_cells"));
-        let rows: Vec<usize> = sample.into_iter().map(|at| assayed[at]).collect();
-        let edges = subject.prepared.cells.graph.map(|_, to, _| f32::from(has_atac[to]));
-        let peaks: Vec<&[usize]> = links.iter().map(|&link| &*found[link]).collect();
-        let (counts, rates) =
-            (accessibility(subject, dataset, &peaks)?, rates(job, subject, &rows, &genes)?);
-        let measures = measures(
-            job,
-            &graph::smoothing(&edges).select_rows(&rows),
-            &counts,
-            &link_genes,
-            &rates,
-        )?;
-        let repeated: Vec<usize> =
-            links.iter().flat_map(|&link| QUANTITIES.map(|_| link)).collect();
-        let described = map.table(&model.genes).select(&repeated);
-        let measure = |at: usize| measures.iter().map(|row| row[at]).collect::<Vec<_>>();
-        let table = Table::new()
-            .with("gene", described.texts("gene")?)
-            .with("peak", described.texts("peak")?)
-            .with("role", described.texts("role")?)
-            .with("quantity", QUANTITIES.map(Quantity::name).repeat(links.len()))
-            .with("pearson", measure(0))
-            .with("spearman", measure(1))
-            .with("mutual_information", measure(2));
-        let summary = Table::new().with("cells", vec![rows.len()]).with("genes", vec![genes.len()]);
-        Ok(Results::new()
-            .with("summary", summary.with("links", vec![links.len()]))
-            .with("peaks", table))
-    })
+    let (settings, fit) = (Settings::of(options), Fit::of_model(job, model, dataset, options)?);
+    let mut genes =
+        Vec::from_iter(fit.places(&fit.listed_genes(job, &settings.genes)?).into_iter().flatten());
+    genes.sort_unstable();
+    let found = map.locate(dataset)?.0;
+    let chosen = |(link, (gene, _))| Some((link, genes.binary_search(&gene).ok()?));
+    let (links, link_genes): (Vec<usize>, Vec<usize>) =
+        map.links().enumerate().filter(|link| !found[link.0].is_empty()).filter_map(chosen).unzip();
+    ensure!(!links.is_empty(), Data, "none of the genes to analyse has a peak in the data");
+    let has_atac = &fit.prepared.has_atac;
+    let assayed: Vec<usize> = (0..has_atac.len()).filter(|&row| has_atac[row]).collect();
+    ensure!(
+        assayed.len() >= 10,
+        Data,
+        "only {} usable cells have ATAC; at least 10 are needed",
+        assayed.len()
+    );
+    let mut rng = random::stream(settings.seed, "peaks", 0);
+    let sample = random::subset(&mut rng, assayed.len(), settings.most_cells);
+    let rows: Vec<usize> = sample.into_iter().map(|at| assayed[at]).collect();
+    let edges = fit.cells().graph.map(|_, to, _| f32::from(has_atac[to]));
+    let peaks: Vec<&[usize]> = links.iter().map(|&link| &*found[link]).collect();
+    let (counts, rates) = (accessibility(&fit, dataset, &peaks)?, rates(job, &fit, &rows, &genes)?);
+    let measures =
+        measures(job, &graph::smoothing(&edges).select_rows(&rows), &counts, &link_genes, &rates)?;
+    let repeated: Vec<usize> = links.iter().flat_map(|&link| QUANTITIES.map(|_| link)).collect();
+    let described = map.table(&model.genes).select(&repeated);
+    let measure = |at: usize| measures.iter().map(|row| row[at]).collect::<Vec<_>>();
+    let table = Table::new()
+        .with("gene", described.texts("gene")?)
+        .with("peak", described.texts("peak")?)
+        .with("role", described.texts("role")?)
+        .with("quantity", QUANTITIES.map(Quantity::name).repeat(links.len()))
+        .with("pearson", measure(0))
+        .with("spearman", measure(1))
+        .with("mutual_information", measure(2));
+    let summary = Table::new().with("cells", vec![rows.len()]).with("genes", vec![genes.len()]);
+    Ok(Results::new()
+        .with("summary", summary.with("links", vec![links.len()]))
+        .with("peaks", table))
 }

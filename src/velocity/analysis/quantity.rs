@@ -2,6 +2,7 @@
 
 use ndarray::Array2;
 
+use crate::cells::{Cells, Counts};
 use crate::velocity::Decoded;
 
 /// The unit of a difference in kc, ρ, δ or κ.
@@ -10,30 +11,51 @@ const BOUNDED_UNIT: f64 = 0.1;
 const PSEUDO_SHARE: f64 = 0.01;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Molecule {
+    Chromatin,
+    Unspliced,
+    Spliced,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Quantity {
     Kc,
     Rho,
     Decoupling,
     Coupling,
-    /// Of modality 0, 1 or 2: c, u or s.
-    Level(usize),
-    Velocity(usize),
+    Level(Molecule),
+    Velocity(Molecule),
 }
 
+use Molecule::*;
 use Quantity::*;
+
+impl Molecule {
+    /// In the order in which a gene is expressed, which is also that of `as usize`.
+    pub const ALL: [Self; 3] = [Chromatin, Unspliced, Spliced];
+
+    /// None if the cells lack it.
+    pub fn counts(self, cells: &Cells) -> Option<&Counts> {
+        match self {
+            Chromatin => cells.chromatin.as_ref(),
+            Unspliced => cells.rna.nascent.as_ref().ok(),
+            Spliced => Some(&cells.rna.mature),
+        }
+    }
+}
 
 impl Quantity {
     pub const ALL: [Self; 10] = [
         Kc,
         Rho,
-        Level(0),
-        Level(1),
-        Level(2),
+        Level(Chromatin),
+        Level(Unspliced),
+        Level(Spliced),
         Decoupling,
         Coupling,
-        Velocity(0),
-        Velocity(1),
-        Velocity(2),
+        Velocity(Chromatin),
+        Velocity(Unspliced),
+        Velocity(Spliced),
     ];
 
     pub fn name(self) -> &'static str {
@@ -42,13 +64,28 @@ impl Quantity {
             Rho => "rho",
             Decoupling => "decoupling",
             Coupling => "coupling",
-            Level(modality) => ["c", "u", "s"][modality],
-            Velocity(modality) => ["velocity_c", "velocity_u", "velocity"][modality],
+            Level(molecule) => ["c", "u", "s"][molecule as usize],
+            Velocity(molecule) => ["velocity_c", "velocity_u", "velocity"][molecule as usize],
         }
     }
 
-    pub fn needs_chromatin(self) -> bool {
-        matches!(self, Kc | Decoupling | Coupling | Level(0) | Velocity(0))
+    /// The scarcest measurement that it rests on.
+    pub fn molecule(self) -> Molecule {
+        match self {
+            Kc | Decoupling | Coupling => Chromatin,
+            Rho => Unspliced,
+            Level(molecule) | Velocity(molecule) => molecule,
+        }
+    }
+
+    /// Whether the cells have every measurement that it rests on.
+    pub fn is_measured(self, cells: &Cells) -> bool {
+        let has = |molecule: Molecule| molecule.counts(cells).is_some();
+        has(self.molecule()) && (has(Unspliced) || !matches!(self, Decoupling | Coupling))
+    }
+
+    pub fn is_level(self) -> bool {
+        matches!(self, Level(_))
     }
 
     /// δ = kc − ρ and κ = kc + ρ − 1 are the paper's equation 21.
@@ -58,10 +95,10 @@ impl Quantity {
             Rho => decoded.rho.clone(),
             Decoupling => &decoded.kc - &decoded.rho,
             Coupling => &decoded.kc + &decoded.rho - 1.0,
-            Level(modality) => [&decoded.c, &decoded.u, &decoded.s][modality].clone(),
-            Velocity(modality) => {
-                [&decoded.velocity_c, &decoded.velocity_u, &decoded.velocity][modality].clone()
-            }
+            Level(molecule) => [&decoded.c, &decoded.u, &decoded.s][molecule as usize].clone(),
+            Velocity(molecule) => [&decoded.velocity_c, &decoded.velocity_u, &decoded.velocity]
+                [molecule as usize]
+                .clone(),
         }
     }
 
@@ -75,25 +112,24 @@ impl Quantity {
         }
     }
 
-    /// The log2 fold change of a level, else the log difference of equation 22. `levels` are the
-    /// gene's mean c, u and s. Departure: those are means over both groups, not over the second,
-    /// so that swapping the groups only changes the sign.
-    pub fn effect(self, first: f64, second: f64, levels: [f64; 3]) -> f64 {
-        let log_difference =
-            |unit: f64| (1.0 + (first - second).abs() / unit).log2().copysign(first - second);
-        match self {
-            Level(modality) => {
-                let lifted = |mean: f64| mean.max(0.0) + PSEUDO_SHARE * levels[modality];
-                (lifted(first) / lifted(second)).log2()
-            }
-            Velocity(modality) => log_difference(levels[modality]),
-            _ => log_difference(BOUNDED_UNIT),
+    /// What a difference is measured in. `level` is the gene's mean of the molecule. Departure:
+    /// that is over both groups, not the second, so that swapping them only changes the sign.
+    pub fn unit(self, level: f64) -> f64 {
+        if matches!(self, Level(_) | Velocity(_)) { level } else { BOUNDED_UNIT }
+    }
+
+    /// The log2 fold change of a level, else the log difference of equation 22.
+    pub fn effect(self, [first, second]: [f64; 2], level: f64) -> f64 {
+        if self.is_level() {
+            let lifted = |mean: f64| mean.max(0.0) + PSEUDO_SHARE * level;
+            return (lifted(first) / lifted(second)).log2();
         }
+        (1.0 + (first - second).abs() / self.unit(level)).log2().copysign(first - second)
     }
 
     /// The standard error of `effect`, from that of the difference in means.
-    pub fn effect_error(self, first: f64, second: f64, error: f64, levels: [f64; 3]) -> f64 {
-        let widened = |by: f64| self.effect(first + by / 2.0, second - by / 2.0, levels);
+    pub fn effect_error(self, [first, second]: [f64; 2], error: f64, level: f64) -> f64 {
+        let widened = |by: f64| self.effect([first + by / 2.0, second - by / 2.0], level);
         (widened(error) - widened(-error)) / 2.0
     }
 }

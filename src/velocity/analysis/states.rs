@@ -1,7 +1,8 @@
 //! Root and terminal states: where the flow's potential is lowest, and where it stops rising.
 
+use super::flow::Settings;
 use crate::data::names::factorize;
-use crate::data::{Csr, Dataset, Options, Result};
+use crate::data::{Csr, Dataset, Result};
 use crate::ensure;
 use crate::prep::stats;
 
@@ -155,12 +156,12 @@ pub fn terminal(
     graph: &Csr,
     potential: &[f64],
     climbs: &[f64],
-    options: &Options,
+    settings: &Settings,
 ) -> Result<Vec<State>> {
-    let Some(column) = options.text("terminal_column") else {
-        return Ok(found_terminals(graph, potential, climbs, options.count("terminal_count")));
+    let Some(column) = &settings.terminal_column else {
+        return Ok(found_terminals(graph, potential, climbs, settings.terminal_count));
     };
-    let (names, codes) = factorize(&dataset.cell_columns.texts(&column)?);
+    let (names, codes) = factorize(&dataset.cell_columns.texts(column)?);
     let count = names.iter().filter(|name| !name.is_empty()).count();
     ensure!(
         (1..=100).contains(&count),
