@@ -19,7 +19,7 @@ hasLayer <- function(view, name) name %in% names(view$record$placed$layers)
 # One layer's values for some genes, gene by gene.
 geneValues <- function(view, name, genes) {
     modelled <- view$record$entries$genes$gene
-    for (gene in genes) oneOf(gene, modelled, "modelled gene")
+    for (gene in genes) oneOf(gene, modelled, "gene with layers (applyModel() gives any `output_genes`)")
     layer <- view$assays[[storedAs(view, "layers", name)]]()
     for (gene in genes) oneOf(gene, layer$rows, "gene")
     as.vector(t(as.matrix(layer$values[match(genes, layer$rows), , drop = FALSE])))
@@ -41,7 +41,7 @@ geneFrame <- function(view, genes, colour, layers) {
         time = time, colour = cellValues(view, colour),
         lapply(layers, geneValues, view = view, genes = genes)
     )
-    frame[!is.na(frame$time), ]
+    frame[rep(cellValues(view, "status") == "ok", length(genes)), ]
 }
 
 plotStyle <- function() {
@@ -59,7 +59,7 @@ cellPoints <- function(frame, title, cells) {
         size = size, stroke = 0, alpha = 0.8
     )
     legend <- if (is.numeric(frame$colour)) {
-        ggplot2::scale_colour_viridis_c(begin = 0.2)
+        ggplot2::scale_colour_viridis_c(begin = 0.2, na.value = "grey75")
     } else {
         ggplot2::guides(
             colour = ggplot2::guide_legend(override.aes = list(size = 3))

@@ -1,6 +1,7 @@
 #' Plots of a velocity fit
 #'
-#' * `plotVelocity()` draws arrows or streams on an embedding.
+#' * `plotVelocity()` draws arrows or streams on an embedding, over the cells
+#'   that are directed.
 #' * `plotPhase()` draws phase portraits of chromatin (c), unspliced (u) and
 #'   spliced (s) RNA. Here and in the next, the black points are the fit.
 #' * `plotGeneTime()` draws c, u and s over time.
@@ -16,7 +17,8 @@
 #' @param resolution The number of grid points along each side.
 #' @param perturbation What [perturbGenes()] returned, to draw its force in
 #'   place of the velocity, and on its scale.
-#' @param genes The names of some modelled genes.
+#' @param genes The names of some genes that have layers. For one whose kinetics
+#'   are not fitted, the black points are its smoothed level.
 #' @return A ggplot.
 #' @examples
 #' sce <- simulateMultiome(cell_count = 600, gene_count = 40)
@@ -48,18 +50,24 @@ plotVelocity <- function(x, dimred = NULL, colour_by = "latent_time",
         rows <- match(view$cells, omikinResult(perturbation, "cells")$cell)
         omikinResult(perturbation, force)[rows, ]
     }
-    known <- stats::complete.cases(points, arrows)
+    known <- stats::complete.cases(points, arrows) & cellValues(view, "directed")
+    field <- if (any(known)) {
+        fieldLayers(
+            points[known, , drop = FALSE], arrows[known, c(1, 2), drop = FALSE],
+            match.arg(style), resolution,
+            reference = velocity[known, c(1, 2), drop = FALSE]
+        )
+    }
+    resting <- sum(!cellValues(view, "directed"))
+    caption <- if (resting) paste(resting, "of", length(known), "cells show no direction")
     cells <- data.frame(
         x = points[, 1], y = points[, 2], colour = cellValues(view, colour_by),
         row.names = NULL
     )
     ggplot2::ggplot(cells, ggplot2::aes(.data$x, .data$y)) +
         cellPoints(cells, colour_by, nrow(cells) / 3) +
-        fieldLayers(
-            points[known, ], arrows[known, c(1, 2)], match.arg(style), resolution,
-            reference = velocity[known, c(1, 2)]
-        ) +
-        ggplot2::labs(x = paste(dimred, 1), y = paste(dimred, 2))
+        field +
+        ggplot2::labs(x = paste(dimred, 1), y = paste(dimred, 2), caption = caption)
 }
 
 #' @rdname plotVelocity
@@ -68,9 +76,11 @@ plotPhase <- function(x, genes, colour_by = "latent_time") {
     view <- fittedView(x)
     panels <- list(
         "u against s" = c(x = "Ms", y = "Mu", fitX = "shat", fitY = "uhat"),
-        "c against u" = c(x = "Mu", y = "Mc", fitX = "uhat", fitY = "chat")
+        "c against u" = c(x = "Mu", y = "Mc", fitX = "uhat", fitY = "chat"),
+        "c against s" = c(x = "Ms", y = "Mc", fitX = "shat", fitY = "chat")
     )
-    genePanels(view, genes, colour_by, panels[c(TRUE, hasLayer(view, "Mc"))]) +
+    has <- hasLayer(view, c("Mu", "Mc"))
+    genePanels(view, genes, colour_by, panels[c(has[1], all(has), !has[1])]) +
         ggplot2::labs(x = NULL)
 }
 
@@ -85,6 +95,10 @@ genePanels <- function(view, genes, colour_by, panels) {
         own[setdiff(c("x", "fitX"), names(own))] <- own$time
         cbind(own, panel = factor(name, names(panels)))
     }))
+    frame <- frame[!is.na(frame$x), ]
+    if (!nrow(frame)) {
+        fail("no cell is directed, so none has a time; plotPhase() needs none", kind = "data")
+    }
     frame$title <- interaction(frame$gene, frame$panel, sep = ": ")
     fit <- if (withFit) {
         ggplot2::geom_point(ggplot2::aes(.data$fitX, .data$fitY), size = 0.4, stroke = 0)
@@ -105,7 +119,7 @@ plotGeneTime <- function(x, genes, colour_by = "latent_time") {
         unspliced = c(y = "Mu", fitY = "uhat"),
         spliced = c(y = "Ms", fitY = "shat")
     )
-    genePanels(view, genes, colour_by, panels[c(hasLayer(view, "Mc"), TRUE, TRUE)])
+    genePanels(view, genes, colour_by, panels[c(hasLayer(view, c("Mc", "Mu")), TRUE)])
 }
 
 #' @rdname plotVelocity

@@ -62,6 +62,7 @@ impl Counts {
 }
 
 /// Some genes of one `Counts`. A cell's value is its counts over its exposure.
+#[derive(Clone)]
 pub struct Layer {
     /// Cells × genes.
     pub counts: Csr,

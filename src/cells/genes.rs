@@ -39,8 +39,8 @@ fn candidates(
     Ok(listed)
 }
 
-/// The most variable of the expressed genes, and the most variable of those that have both spliced
-/// and unspliced counts.
+/// The most variable of the expressed genes, and the most variable of those that have spliced
+/// counts and, where the two are told apart, unspliced ones.
 pub(super) fn select(
     dataset: &Dataset,
     rna: &Rna,
@@ -58,7 +58,7 @@ pub(super) fn select(
     let obstacle = |gene: usize| match () {
         () if !listed[gene] => "not listed",
         () if spliced[gene] < least => "too few spliced counts",
-        () if unspliced.as_ref().is_none_or(|all| all[gene] < least) => "too few unspliced counts",
+        () if unspliced.as_ref().is_some_and(|all| all[gene] < least) => "too few unspliced counts",
         () if !varies(gene) => "constant",
         () => "",
     };

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::parallel::prelude::*;
 use ndarray::{Array2, ArrayViewMut1};
 
-use super::{Counts, Samples};
+use super::{Counts, Layer, Samples};
 use crate::data::{Csr, Dataset, Result};
 use crate::prep::depth;
 use crate::prep::scale::{self, Scale};
@@ -113,8 +113,16 @@ impl Rna {
 
     /// Spliced plus unspliced of these genes, free of depth and of the samples' capture.
     pub(super) fn total(&self, genes: &[Option<usize>]) -> Csr {
-        let mature = self.mature.layer(genes).values();
-        self.nascent.iter().fold(mature, |sum, nascent| nascent.layer(genes).values().add(&sum))
+        self.total_layer(genes).values()
+    }
+
+    /// Spliced plus unspliced of these genes, on the reference sample's scale.
+    pub fn total_layer(&self, genes: &[Option<usize>]) -> Layer {
+        let add = |sum: Layer, nascent: &Counts| Layer {
+            counts: sum.counts.add(&nascent.layer(genes).counts),
+            ..sum
+        };
+        self.nascent.iter().fold(self.mature.layer(genes), add)
     }
 
     /// Whether each gene differs between cells before any scaling, which alone would make it.

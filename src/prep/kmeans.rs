@@ -3,10 +3,13 @@
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 use rand::RngExt;
 
+use super::groups::groups;
 use super::neighbours::{exact_query, squared_distance};
 use crate::compute::Job;
 use crate::data::{Result, random};
 
+/// A saved model holds no mean of fewer cells than this.
+pub const LEAST_POOL: usize = 4;
 const ROUNDS: usize = 10;
 /// Centres are fitted on a sample with at most this many points for each.
 const POINTS_A_CENTRE: usize = 64;
@@ -35,6 +38,22 @@ pub fn centres(job: &Job, points: ArrayView2<f32>, count: usize, seed: u64) -> R
 /// Each point's nearest centre.
 pub fn assign(job: &Job, centres: ArrayView2<f32>, points: ArrayView2<f32>) -> Result<Vec<usize>> {
     Ok(exact_query(job, centres, points, 1)?.indices.iter().map(|&home| home as usize).collect())
+}
+
+/// At most `count` clusters. The points of one that is under `LEAST_POOL` join the others.
+pub fn clusters(
+    job: &Job,
+    points: ArrayView2<f32>,
+    count: usize,
+    seed: u64,
+) -> Result<Vec<Vec<usize>>> {
+    let all = centres(job, points, count, seed)?;
+    let mut sizes = vec![0; all.nrows()];
+    assign(job, all.view(), points)?.into_iter().for_each(|home| sizes[home] += 1);
+    let least = LEAST_POOL.min(sizes.iter().copied().max().unwrap_or(0));
+    let large = Vec::from_iter((0..sizes.len()).filter(|&home| sizes[home] >= least));
+    let large = if least < LEAST_POOL { &large[..1] } else { &large };
+    Ok(groups(&assign(job, all.select(Axis(0), large).view(), points)?))
 }
 
 fn spread_starts(

@@ -7,6 +7,7 @@ use ndarray::{Array2, Axis};
 
 use super::chart::{Chart, Colour, GREY, INK, Mark, PALE, PALETTE, Point, WHITE, blend, viridis};
 use super::page::{Legend, Page, Width};
+use crate::cells::KEPT;
 use crate::compute::Job;
 use crate::data::names::Lookup;
 use crate::data::{Dataset, Options, Result, Results, random};
@@ -52,11 +53,12 @@ pub fn add_layout(
 pub struct Picture {
     name: String,
     places: Arc<Array2<f32>>,
-    /// The cells that have a time, and a shuffled sample of them.
+    /// The cells that have a time.
     timed: Vec<usize>,
+    /// A shuffled sample of the cells that were not set aside.
     pub shown: Vec<usize>,
     /// Each cell's time as a share of `span`.
-    pub ages: Vec<f64>,
+    ages: Vec<f64>,
     span: [f64; 2],
 }
 
@@ -70,9 +72,11 @@ impl Picture {
         };
         let time = velocity.table("cells")?.numbers("latent_time")?;
         let timed: Vec<usize> = (0..time.len()).filter(|&cell| time[cell].is_finite()).collect();
+        let status = velocity.table("cells")?.texts("status")?;
         let order =
-            random::permutation(&mut random::stream(options.seed(), "report", 0), timed.len());
-        let shown = order.into_iter().take(MOST_DOTS).map(|at| timed[at]).collect();
+            random::permutation(&mut random::stream(options.seed(), "report", 0), time.len());
+        let shown =
+            order.into_iter().filter(|&cell| status[cell] == KEPT).take(MOST_DOTS).collect();
         let span = [0.0, 1.0].map(|share| stats::quantile(&time, share));
         let ages = time.iter().map(|time| (time - span[0]) / (span[1] - span[0])).collect();
         Ok(Self { name, places, timed, shown, ages, span })
@@ -80,6 +84,12 @@ impl Picture {
 
     fn place(&self, cell: usize) -> Point {
         (self.places[[cell, 0]].into(), self.places[[cell, 1]].into())
+    }
+
+    /// Grey for a cell that is not directed.
+    pub fn time_colour(&self, cell: usize) -> Colour {
+        let age = self.ages[cell];
+        if age.is_nan() { blend(GREY, WHITE, 0.5) } else { blend(viridis(age), WHITE, 0.25) }
     }
 
     fn dot(&self, cell: usize, colour: Colour) -> Mark {
@@ -119,19 +129,14 @@ impl Picture {
     pub fn time_figure(&self, page: &mut Page, velocity: &Results) -> Result<()> {
         let arrows =
             transitions::arrows(velocity.sparse("graphs/transitions")?, self.places.view());
-        let dots = self
-            .shown
-            .iter()
-            .map(|&cell| self.dot(cell, blend(viridis(self.ages[cell]), WHITE, 0.25)));
+        let dots = self.shown.iter().map(|&cell| self.dot(cell, self.time_colour(cell)));
         let chart = Chart::map(dots.chain(self.arrows(&arrows)).collect());
-        let note = format!("{} of {} cells, on {}.", self.shown.len(), self.timed.len(), self.name);
-        page.figure(
-            Width::Half,
-            "Latent time and velocity",
-            &note,
-            chart,
-            Legend::Scale(self.span[0], self.span[1]),
-        )
+        let (shown, all) = (self.shown.len(), self.ages.len());
+        let note =
+            format!("{shown} of {all} cells, on {}. Grey ones show no direction.", self.name);
+        let [first, last] = self.span;
+        let legend = if self.timed.is_empty() { Legend::None } else { Legend::Scale(first, last) };
+        page.figure(Width::Half, "Latent time and velocity", &note, chart, legend)
     }
 
     pub fn fate_figure(
@@ -143,6 +148,9 @@ impl Picture {
         let (fates, states) =
             (velocity.dense("embeddings/fate_probabilities")?, velocity.table("states")?);
         let (names, cells, count) = (states.texts("state")?, states.texts("cell")?, fates.ncols());
+        if count == 0 {
+            return Ok(());
+        }
         let hue = |fate: usize| PALETTE[fate % PALETTE.len()];
         let dot = |&cell: &usize| {
             let own = fates.row(cell).mapv(f64::from).to_vec();
@@ -155,6 +163,7 @@ impl Picture {
             };
             let colour = stats::top(&own, 1)
                 .first()
+                .filter(|&&fate| own[fate] > 0.0)
                 .map(|&fate| blend(hue(fate), blend(GREY, WHITE, 0.5), 1.0 - commitment(fate)));
             self.dot(cell, colour.unwrap_or(PALE))
         };

@@ -2,7 +2,7 @@
 
 use ndarray::{Array2, Axis};
 
-use super::chart::{Chart, GREY, INK, Mark, PALETTE, WHITE, blend, viridis};
+use super::chart::{Chart, GREY, INK, Mark, PALETTE};
 use super::page::{Legend, Page, Width};
 use super::picture::Picture;
 use super::summarise;
@@ -22,6 +22,7 @@ pub fn section(
 ) -> Result<()> {
     page.section("Velocity", "Where each cell is in time, and where it is going.");
     let facts = [
+        ("Directed cells", "directed_cells"),
         ("Direction", "direction_verdict"),
         ("Support, in SEs", "direction_support"),
         ("Genes that agree", "direction_agreement"),
@@ -51,7 +52,11 @@ fn direction(page: &mut Page, candidates: &Table) -> Result<()> {
         radius: 3.0,
         colour: PALETTE[(*island as usize).saturating_sub(1) % PALETTE.len()],
     };
-    let mut marks: Vec<Mark> = points.zip(&islands).map(dot).collect();
+    let timed = points.zip(&islands).filter(|((time, _), _)| time.is_finite());
+    let mut marks: Vec<Mark> = timed.map(dot).collect();
+    if marks.is_empty() {
+        return Ok(());
+    }
     let ends = [0.0, 1.0]
         .map(|share| candidates.numbers("time").map(|times| (stats::quantile(&times, share), 0.0)));
     marks.insert(
@@ -60,7 +65,7 @@ fn direction(page: &mut Page, candidates: &Table) -> Result<()> {
     );
     let note = "Each dot is a group of cells tried as the root. Where the direction is well supported, \
                 the early ones score high and the late ones do not.";
-    let chart = Chart::plot("latent time of the candidate", "agreement with splicing", marks);
+    let chart = Chart::plot("latent time of the candidate", "support, in standard errors", marks);
     page.figure(Width::Half, "Support for the direction", note, chart, Legend::None)
 }
 
@@ -80,7 +85,7 @@ fn training(page: &mut Page, history: &Table) -> Result<()> {
         }
         keys.push((name.to_owned(), colour));
     }
-    let note = "A line for each stage. A later stage is kept only if its validation loss is lower.";
+    let note = "A line for each stage.";
     page.figure(
         Width::Half,
         "Training",
@@ -107,13 +112,17 @@ fn portraits(job: &Job, page: &mut Page, velocity: &Results, picture: &Picture) 
             .select(Axis(0), cells)
             .select(Axis(1), &genes))
     };
-    let (observed, fitted) = ([read("Ms")?, read("Mu")?], [read("shat")?, read("uhat")?]);
+    let ([measured, predicted], axes) = match velocity.contains("layers/Mu") {
+        true => (["Mu", "uhat"], ["spliced", "unspliced"]),
+        false => (["Mc", "chat"], ["RNA", "chromatin"]),
+    };
+    let (observed, fitted) = ([read("Ms")?, read(measured)?], [read("shat")?, read(predicted)?]);
     page.text("Phase portraits of the best-fitted genes: smoothed counts coloured by time, and the model's fit in black.");
     for (column, &gene) in genes.iter().enumerate() {
         let at = |[s, u]: &[Array2<f32>; 2], row: usize| {
             (s[[row, column]].into(), u[[row, column]].into())
         };
-        let colour = |row: usize| blend(viridis(picture.ages[cells[row]]), WHITE, 0.25);
+        let colour = |row: usize| picture.time_colour(cells[row]);
         let data = (0..cells.len()).map(|row| Mark::Dot {
             at: at(&observed, row),
             radius: 2.3,
@@ -124,7 +133,7 @@ fn portraits(job: &Job, page: &mut Page, velocity: &Results, picture: &Picture) 
             radius: 0.7,
             colour: INK,
         });
-        let chart = Chart::plot("spliced", "unspliced", data.chain(fit).collect());
+        let chart = Chart::plot(axes[0], axes[1], data.chain(fit).collect());
         page.figure(Width::Quarter, &names[gene], "", chart, Legend::None)?;
     }
     Ok(())

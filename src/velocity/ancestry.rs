@@ -10,6 +10,7 @@
 
 use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
 
+use crate::cells::order::Motion;
 use crate::cells::side_by_side;
 use crate::compute::Job;
 use crate::data::{Csr, Result};
@@ -20,6 +21,10 @@ use crate::prep::{kmeans, stats};
 pub const MOST_PARENTS: usize = 8;
 const CELLS_AN_ANCHOR: usize = 12;
 const ANCHORS: (usize, usize) = (6, 160);
+/// Cells that are not directed need fewer, since each runs for so long that it reaches its own
+/// steady state wherever it starts.
+const RESTING_ANCHORS: (usize, usize) = (1, 20);
+const SETTLING_TIME: f32 = 0.3;
 /// Parents weigh most at this much earlier: the middle of the paper's window.
 const LOOK_BACK: f32 = 0.06;
 /// A cell draws on this many anchors.
@@ -78,9 +83,62 @@ fn heaviest(mut entries: Parents) -> Parents {
     merged.into_iter().map(|(parent, weight)| (parent, weight / sum)).collect()
 }
 
-fn places(z: ArrayView2<f32>, times: &[f32]) -> Array2<f32> {
+/// Each row's z and weighted time.
+pub fn places(z: ArrayView2<f32>, times: &[f32]) -> Array2<f32> {
     let stretched = &ArrayView1::from(times).insert_axis(Axis(1)) * TIME_WEIGHT;
     side_by_side(&[z, stretched.view()])
+}
+
+/// The cells in small clusters, each of one kind of motion.
+fn pools(
+    job: &Job,
+    places: ArrayView2<f32>,
+    motions: &[Motion],
+    seed: u64,
+) -> Result<Vec<Vec<usize>>> {
+    let mut kinds = groups(motions);
+    kinds.sort_by_key(|cells| std::cmp::Reverse(cells.len()));
+    let rare = kinds.split_off(kinds.partition_point(|cells| cells.len() >= kmeans::LEAST_POOL));
+    kinds[0].extend(rare.into_iter().flatten());
+    let mut all = Vec::new();
+    for cells in &kinds {
+        let (least, most) =
+            if motions[cells[0]] == Motion::Resting { RESTING_ANCHORS } else { ANCHORS };
+        let count = (cells.len() / CELLS_AN_ANCHOR).clamp(least, most);
+        let pools = kmeans::clusters(job, places.select(Axis(0), cells).view(), count, seed)?;
+        all.extend(pools.iter().map(|pool| Vec::from_iter(pool.iter().map(|&at| cells[at]))));
+    }
+    Ok(all)
+}
+
+struct Anchor {
+    pool: usize,
+    time: f32,
+    /// When it starts, if it is an origin.
+    earliest: f32,
+}
+
+impl Anchor {
+    /// Earliest first. A cycle has no origin, so its second half is also run one turn earlier, and
+    /// its first cells start where its last ones end.
+    fn all(pools: &[Vec<usize>], times: &[f32], motions: &[Motion]) -> Vec<Self> {
+        let mut anchors = Vec::new();
+        for (pool, cells) in pools.iter().enumerate() {
+            let own = Vec::from_iter(cells.iter().map(|&cell| times[cell]));
+            let (time, mut earliest) =
+                (stats::mean(&own) as f32, stats::quantile(&own, 0.0) as f32);
+            match motions[cells[0]] {
+                Motion::Resting => earliest -= SETTLING_TIME,
+                Motion::Cycle if time > 0.5 => {
+                    anchors.push(Self { pool, time: time - 1.0, earliest: earliest - 1.0 });
+                }
+                _ => {}
+            }
+            anchors.push(Self { pool, time, earliest });
+        }
+        anchors.sort_by(|a, b| a.time.total_cmp(&b.time));
+        anchors
+    }
 }
 
 impl Ancestry {
@@ -98,36 +156,29 @@ impl Ancestry {
         z: ArrayView2<f32>,
         times: &[f32],
         graph: &Csr,
+        motions: &[Motion],
         seed: u64,
     ) -> Result<(Self, Array2<f32>)> {
-        let all = places(z, times);
-        let count = (times.len() / CELLS_AN_ANCHOR).clamp(ANCHORS.0, ANCHORS.1);
-        let clusters =
-            kmeans::assign(job, kmeans::centres(job, all.view(), count, seed)?.view(), all.view())?;
-        let times_of = |cells: &[usize]| cells.iter().map(|&cell| times[cell]).collect::<Vec<_>>();
-        let mut members = groups(&clusters);
-        members.sort_by(|a, b| stats::mean(&times_of(a)).total_cmp(&stats::mean(&times_of(b))));
-        let own_times: Vec<f32> =
-            members.iter().map(|cells| stats::mean(&times_of(cells)) as f32).collect();
-        let links = edge_counts(graph, &homes(&members), members.len());
-        let earlier = |anchor: usize| -> Parents {
-            let weight = |parent: usize| {
-                let gap = (own_times[anchor] - own_times[parent]) / LOOK_BACK;
-                (parent as u32, links[[anchor, parent]] as f32 * gap * (-gap).exp())
+        let pools = pools(job, places(z, times).view(), motions, seed)?;
+        let (anchors, links) =
+            (Anchor::all(&pools, times, motions), edge_counts(graph, &homes(&pools), pools.len()));
+        let earlier = |(at, anchor): (usize, &Anchor)| -> Parents {
+            let weight = |(at, parent): (u32, &Anchor)| {
+                let gap = (anchor.time - parent.time) / LOOK_BACK;
+                (at, links[[anchor.pool, parent.pool]] as f32 * gap * (-gap).exp())
             };
-            (0..anchor).map(weight).filter(|entry| entry.1 > 0.0).collect()
+            (0..).zip(&anchors[..at]).map(weight).filter(|entry| entry.1 > 0.0).collect()
         };
-        let mut parents: Vec<Parents> = (0..members.len()).map(earlier).collect();
-        let origins: Vec<usize> =
-            (0..members.len()).filter(|&anchor| parents[anchor].is_empty()).collect();
+        let mut parents: Vec<Parents> = anchors.iter().enumerate().map(earlier).collect();
+        let origins = Vec::from_iter((0..anchors.len()).filter(|&at| parents[at].is_empty()));
         parents.iter_mut().flatten().for_each(|entry| entry.0 += origins.len() as u32);
         (0..).zip(&origins).for_each(|(start, &anchor)| parents[anchor].push((start, 1.0)));
-        let first_times =
-            origins.iter().map(|&anchor| stats::quantile(&times_of(&members[anchor]), 0.0) as f32);
+        let (own_pools, own_times): (Vec<usize>, Vec<f32>) =
+            anchors.iter().map(|anchor| (anchor.pool, anchor.time)).unzip();
         let ancestry = Self {
-            places: centres(all.view(), &members),
+            places: places(centres(z, &pools).select(Axis(0), &own_pools).view(), &own_times),
             parents: parents.into_iter().map(heaviest).collect(),
-            times: first_times.chain(own_times.iter().copied()).collect(),
+            times: origins.iter().map(|&at| anchors[at].earliest).chain(own_times).collect(),
         };
         let origin_z = ancestry.anchor_z().select(Axis(0), &origins);
         Ok((ancestry, origin_z))

@@ -44,13 +44,16 @@ impl Decoder {
         self.states.ncols() - self.gates.ncols()
     }
 
+    /// These genes' columns in each part of a state.
+    fn columns(&self, all: &Array2<f32>, genes: &[usize]) -> Array2<f32> {
+        let parts = (0..all.ncols()).step_by(self.genes());
+        let columns =
+            Vec::from_iter(parts.flat_map(|first| genes.iter().map(move |gene| first + gene)));
+        Array2::from_shape_fn((all.nrows(), columns.len()), |(row, at)| all[[row, columns[at]]])
+    }
+
     fn select(&self, genes: &[usize]) -> Self {
-        let pick = |all: &Array2<f32>| {
-            let parts = (0..all.ncols()).step_by(self.genes());
-            let columns: Vec<usize> =
-                parts.flat_map(|first| genes.iter().map(move |gene| first + gene)).collect();
-            Array2::from_shape_fn((all.nrows(), columns.len()), |(row, at)| all[[row, columns[at]]])
-        };
+        let pick = |all: &Array2<f32>| self.columns(all, genes);
         let head = LinearWeights {
             weight: pick(&self.network.head.weight),
             bias: pick(&self.network.head.bias),
@@ -111,7 +114,15 @@ impl Decoder {
             (self.solve(inputs.view(), &routes, batch, 0)?, Tensor::default());
         Cpu.map(Function::Sigmoid, &logits, &mut open)?;
         let (switches, parameters) = (open.into_array()? * &self.gates, self.parameters.clone());
-        Ok(Solved { switches, states, parameters, batch: batch.to_vec(), span })
+        Ok(Solved {
+            genes: self.genes(),
+            switches,
+            states,
+            parameters,
+            batch: batch.to_vec(),
+            span,
+            drift: None,
+        })
     }
 }
 
@@ -152,9 +163,16 @@ impl Model {
         ensure!(genes.is_none_or(|genes| !genes.is_empty()), Data, "there is no gene to decode");
         let time: Vec<f32> = time.iter().map(|&time| self.clock.to_model(time)).collect();
         let conditions = conditions(batch, self.batches.len(), covariates);
-        let selected = genes.filter(|genes| !genes.iter().copied().eq(0..self.genes.len()));
-        let selected = selected.map(|genes| self.decoder.select(genes));
+        let genes = genes.filter(|genes| !genes.iter().copied().eq(0..self.genes.len()));
+        let selected = genes.map(|genes| self.decoder.select(genes));
         let decoder = selected.as_ref().unwrap_or(&self.decoder);
-        decoder.decode(z, &time, batch, conditions.view(), self.clock.span as f32)
+        let drift = self.drift.as_ref().zip(self.landmarks.as_ref()).map(|(all, landmarks)| {
+            let own = genes.map_or_else(|| all.clone(), |genes| self.decoder.columns(all, genes));
+            (own, landmarks.cycling(z, &time))
+        });
+        Ok(Solved {
+            drift,
+            ..decoder.decode(z, &time, batch, conditions.view(), self.clock.span as f32)?
+        })
     }
 }

@@ -7,7 +7,7 @@ use super::decoder::conditions;
 use super::{CHUNK, Model, Moments, Prepared, chunks};
 use crate::cells::side_by_side;
 use crate::compute::Job;
-use crate::compute::kinetics::{C, S, U};
+use crate::compute::kinetics::{C, S};
 use crate::data::Result;
 use crate::data::random::{self, Rng};
 use crate::nn::{GaussianWeights, StackWeights};
@@ -120,7 +120,7 @@ impl Model {
         states -= &encoder.means;
         states /= &encoder.noise;
         let encode = |states: &Array2<f32>| {
-            let mut posterior = encoder.posterior(states.view(), conditions.view());
+            let mut posterior = encoder.apply(states.view(), conditions.view());
             posterior.time.iter_mut().for_each(|time| *time = self.clock.to_user(*time));
             posterior.time_sd.iter_mut().for_each(|sd| *sd *= self.clock.span as f32);
             posterior
@@ -147,7 +147,7 @@ impl Model {
             let so_far = encode(&states);
             let solved =
                 self.solve_as(so_far.z.view(), &so_far.time, &batch, covariates.view(), None)?;
-            let parts = [U, S, C].map(|part| solved.level(part));
+            let parts = [self.read_as_unspliced(), S, C].map(|part| solved.level(part));
             fill(&mut states, &|row, at| {
                 (parts[at / genes][[row, at % genes]] - encoder.means[at]) / encoder.noise[at]
             });

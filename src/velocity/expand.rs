@@ -4,28 +4,32 @@ use std::sync::Arc;
 
 use ndarray::Array2;
 
+use super::tables::joined;
 use crate::cells::KEPT;
 use crate::data::{Column, Csr, Dense, Entry, Result, Results, Table};
 
-/// `values` at the `kept` positions, and `filler` elsewhere.
-fn spread<T: Clone>(values: &[T], kept: &[usize], count: usize, filler: T) -> Vec<T> {
-    let mut all = vec![filler; count];
-    kept.iter().zip(values).for_each(|(&at, value)| all[at] = value.clone());
-    all
-}
-
-fn table(table: &Table, names: &[String], status: &[&str], kept: &[usize]) -> Result<Table> {
-    let mut all = Table::new().with("cell", names.to_vec()).with("status", status.to_vec());
+/// The row of the `table` at each of the `places`, with blanks where there is none.
+pub fn with_blanks(table: &Table, places: &[Option<usize>]) -> Result<Table> {
+    fn pick<T: Clone>(values: &[T], places: &[Option<usize>], blank: T) -> Vec<T> {
+        places.iter().map(|place| place.map_or(&blank, |at| &values[at]).clone()).collect()
+    }
+    let mut all = Table::new();
     for (name, column) in table.iter() {
         let column = match column {
-            Column::Number(values) => spread(values, kept, names.len(), f64::NAN).into(),
-            Column::Integer(values) => spread(values, kept, names.len(), 0).into(),
-            Column::Flag(values) => spread(values, kept, names.len(), false).into(),
-            Column::Text(values) => spread(values, kept, names.len(), String::new()).into(),
+            Column::Number(values) => pick(values, places, f64::NAN).into(),
+            Column::Integer(values) => pick(values, places, 0).into(),
+            Column::Flag(values) => pick(values, places, false).into(),
+            Column::Text(values) => pick(values, places, String::new()).into(),
         };
         all.insert(name, column)?;
     }
     Ok(all)
+}
+
+fn table(table: &Table, names: &[String], status: &[&str], kept: &[usize]) -> Result<Table> {
+    let places = Vec::from_iter((0..names.len()).map(|cell| kept.binary_search(&cell).ok()));
+    let all = Table::new().with("cell", names.to_vec()).with("status", status.to_vec());
+    joined(all, &with_blanks(table, &places)?)
 }
 
 /// Zeros, since one NaN makes scVelo drop a whole gene.

@@ -1,11 +1,14 @@
 //! A model together with some cells, and where it places them.
 
+use std::borrow::Cow;
 use std::sync::{Arc, OnceLock};
 
 use super::prepare::Preparation;
 use super::quality::Quality;
-use super::{Diagnostics, LEAST_CELLS, Model, Posterior, Prepared, Settings, train};
-use crate::cells::order::{Findings, Source};
+use super::{
+    Certainty, Diagnostics, LEAST_CELLS, Landmarks, Model, Posterior, Prepared, Settings, train,
+};
+use crate::cells::order::{Findings, Source, resting_warning};
 use crate::cells::{Cells, FIXED_SEED, Order};
 use crate::compute::Job;
 use crate::data::{Csr, Dataset, Options, Result, random};
@@ -16,7 +19,9 @@ use crate::prep::transitions;
 pub struct Fit {
     pub model: Arc<Model>,
     pub prepared: Prepared,
+    /// Its times are finite, so that every cell can be decoded; see `known_time`.
     pub posterior: Posterior,
+    pub certainty: Certainty,
     /// Whether every cell is decoded as the reference batch.
     pub(super) corrected: bool,
     /// How the direction was found; None unless these are the cells that were trained on.
@@ -57,11 +62,14 @@ impl Fit {
         let (options, networks) = (settings.options.clone(), (trained.encoder, trained.decoder));
         let mut model = Model::new(options, preparation, order.clock, networks, diagnostics);
         let posterior = model.encode(job, &prepared)?;
-        let quality = Quality::measure(job, &model, &prepared, &posterior)?;
+        model.landmarks = Some(Landmarks::pool(job, order, &posterior, &rows)?);
+        let certainty = model.certainty(job, &posterior)?;
+        model.drift = model.measure_drift(&prepared, &posterior, &certainty)?;
+        let quality = Quality::measure(job, &model, &prepared, &posterior, &certainty.directed)?;
         model.velocity_genes = quality.velocity_genes();
         model.diagnostics.add_quality(&quality)?;
         model.diagnostics.warnings.iter().for_each(|warning| job.warn(warning));
-        Ok(Self::assemble(Arc::new(model), prepared, posterior, Some(order), settings))
+        Self::assemble(job, Arc::new(model), prepared, posterior, Some(order), settings)
     }
 
     /// What `new` gave, from the `model` that it trained on these very cells.
@@ -72,11 +80,12 @@ impl Fit {
         model: Arc<Model>,
         settings: &Settings,
     ) -> Result<Arc<Self>> {
+        model.diagnostics.warnings.iter().for_each(|warning| job.warn(warning));
         let genes = cells.kinetic_genes().into_iter().map(Some).collect();
         let mut prepared = model.preparation.apply(cells, genes)?;
         prepared.remember_moments(job)?;
         let posterior = model.encode(job, &prepared)?;
-        Ok(Self::assemble(model, prepared, posterior, Some(order), settings))
+        Self::assemble(job, model, prepared, posterior, Some(order), settings)
     }
 
     /// A fitted model on any cells. `options` are the model's own, overridden by the caller's.
@@ -88,22 +97,47 @@ impl Fit {
     ) -> Result<Arc<Self>> {
         let prepared = model.prepare(job, dataset, options)?;
         let posterior = model.encode(job, &prepared)?;
-        Ok(Self::assemble(Arc::clone(model), prepared, posterior, None, &Settings::of(options)?))
+        Self::assemble(job, Arc::clone(model), prepared, posterior, None, &Settings::of(options)?)
     }
 
     fn assemble(
+        job: &Job,
         model: Arc<Model>,
-        prepared: Prepared,
+        mut prepared: Prepared,
         posterior: Posterior,
         order: Option<&Order>,
         settings: &Settings,
-    ) -> Arc<Self> {
+    ) -> Result<Arc<Self>> {
         let (corrected, findings) = (settings.corrected, order.map(|order| order.findings.clone()));
-        Arc::new(Self { model, prepared, posterior, corrected, findings, cosines: OnceLock::new() })
+        let (certainty, cosines) = (model.certainty(job, &posterior)?, OnceLock::new());
+        if let Some(warning) = resting_warning(&certainty.directed).filter(|_| order.is_none()) {
+            job.warn(&warning);
+            prepared.warnings.push(warning);
+        }
+        Ok(Arc::new(Self { model, prepared, posterior, certainty, corrected, findings, cosines }))
     }
 
     pub fn cells(&self) -> &Arc<Cells> {
         &self.prepared.cells
+    }
+
+    pub fn is_directed(&self, row: usize) -> bool {
+        self.certainty.directed[row]
+    }
+
+    /// Each row's latent time; NaN for a cell that is not directed.
+    pub fn known_time(&self) -> Vec<f32> {
+        let cells = self.posterior.time.iter().zip(&self.certainty.directed);
+        cells.map(|(&time, &directed)| if directed { time } else { f32::NAN }).collect()
+    }
+
+    /// The neighbour graph's edges between directed cells.
+    pub fn directed_graph(&self) -> Cow<'_, Csr> {
+        let (graph, directed) = (&self.cells().graph, &self.certainty.directed);
+        if !directed.contains(&false) {
+            return Cow::Borrowed(graph);
+        }
+        Cow::Owned(graph.map(|from, to, _| f32::from(directed[from] && directed[to])))
     }
 
     /// How well the step along each edge of the graph agrees with the velocity at its start.
@@ -117,15 +151,19 @@ impl Fit {
 
     /// The order of the cells under the fitted time and velocity.
     pub fn order(&self, job: &Job) -> Result<Order> {
-        let (clock, posterior) = (self.model.clock, &self.posterior);
+        let (clock, Certainty { directed, confidence, time_sd, phase }) =
+            (self.model.clock, self.certainty.clone());
+        let moves = transitions::transitions(self.cosines(job)?);
         Ok(Order {
-            time: posterior.time.iter().map(|&time| clock.to_model(time)).collect(),
-            time_sd: posterior.time_sd.iter().map(|sd| sd / clock.span as f32).collect(),
+            source: Source::VelocityFit,
+            time: self.known_time().iter().map(|&time| clock.to_model(time)).collect(),
+            time_sd: time_sd.iter().map(|sd| sd / clock.span as f32).collect(),
             clock,
-            ..Order::of_transitions(
-                Source::VelocityFit,
-                transitions::transitions(self.cosines(job)?),
-            )
+            transitions: moves.map(|from, _, chance| chance * f32::from(directed[from])),
+            confidence,
+            directed,
+            phase: phase.iter().any(|own| !own.is_nan()).then_some(phase),
+            findings: Findings::default(),
         })
     }
 }

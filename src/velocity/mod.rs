@@ -10,6 +10,7 @@ mod decoder;
 mod encoder;
 mod expand;
 mod fit;
+mod landmarks;
 mod outputs;
 mod prepare;
 mod quality;
@@ -17,8 +18,10 @@ mod record;
 mod results;
 mod settings;
 mod solved;
+mod stationary;
 mod tables;
 mod train;
+mod trend;
 mod validate;
 
 use std::sync::Arc;
@@ -28,6 +31,9 @@ use decoder::Decoder;
 use encoder::Encoder;
 pub use encoder::Posterior;
 pub use fit::Fit;
+pub use landmarks::Certainty;
+use landmarks::Landmarks;
+use ndarray::Array2;
 pub use outputs::Output;
 use prepare::Preparation;
 pub use prepare::{Moments, Prepared};
@@ -38,8 +44,10 @@ use solved::Solved;
 use tables::Diagnostics;
 
 use crate::cells::order::Clock;
+pub use crate::cells::order::require_signal as can_fit;
 use crate::cells::{Cells, Order};
 use crate::compute::Job;
+use crate::compute::kinetics::{S, U};
 use crate::data::{Dataset, Options, Result, Results, Shard, layer};
 use crate::ensure;
 use crate::prep::gene_peaks::GenePeaks;
@@ -62,6 +70,10 @@ pub struct Model {
     clock: Clock,
     encoder: Encoder,
     decoder: Decoder,
+    /// None in a model of format 1, which directs every cell.
+    landmarks: Option<Landmarks>,
+    /// See `stationary`.
+    drift: Option<Array2<f32>>,
     diagnostics: Diagnostics,
 }
 
@@ -87,14 +99,14 @@ pub fn fit(job: &Job, dataset: &Dataset, options: &Options) -> Result<(Arc<Model
     let settings = Settings::of(options)?;
     job.require_memory(memory(dataset, &settings), "the velocity fit")?;
     let cells = Arc::new(Cells::new(job, dataset, &settings.cells)?);
-    cells.rna.require_nascent()?;
+    can_fit(&cells)?;
     let order = Order::find(job, dataset, &cells, &settings.order)?;
     let fit = Fit::new(job, cells, &order, &settings)?;
     Ok((Arc::clone(&fit.model), fit.results(job, dataset, options)?))
 }
 
 impl Model {
-    /// Every gene counts as a velocity gene.
+    /// Every gene counts as a velocity gene, and every cell as directed.
     fn new(
         options: Options,
         preparation: Preparation,
@@ -114,12 +126,24 @@ impl Model {
             clock,
             encoder,
             decoder,
+            landmarks: None,
+            drift: None,
             diagnostics,
         }
     }
 
     pub fn has_chromatin(&self) -> bool {
         self.peaks.is_some()
+    }
+
+    /// If not, the kinetics run from chromatin to all RNA through a u that is never observed.
+    pub fn has_unspliced(&self) -> bool {
+        self.preparation.has_unspliced()
+    }
+
+    /// The part of a prediction that stands where prepared cells have u.
+    fn read_as_unspliced(&self) -> usize {
+        if self.has_unspliced() { U } else { S }
     }
 
     /// How many of u, s and c it models.

@@ -1,10 +1,17 @@
 //! What a fit says of each gene in each cell, computed when it is asked for.
 
-use ndarray::{Array2, Axis, Zip};
+use std::ops::Range;
 
-use super::{Fit, Model, Posterior, Prepared, Solved, chunks};
+use ndarray::{Array2, ArrayView2, Axis, Zip, s};
+
+use super::{CHUNK, Fit, Model, Posterior, Prepared, Solved, chunks};
 use crate::compute::kinetics::{C, S, U};
 use crate::data::Result;
+
+/// The `State` of a cell that is not directed, or of a gene that is not fitted.
+pub const NO_STATE: f32 = -1.0;
+/// Genes that are not fitted are smoothed this many at a time.
+const TREND_BLOCK: usize = 256;
 
 /// A part is `U`, `S` or `C` of `compute::kinetics`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,10 +48,21 @@ impl Output {
         ("state", Self::State),
     ];
 
-    pub fn needs_chromatin(self) -> bool {
+    pub fn is_offered_by(self, model: &Model) -> bool {
         match self {
-            Self::Smoothed(part) | Self::Level(part) | Self::Velocity(part) => part == C,
-            other => other != Self::Rho,
+            Self::Smoothed(part) | Self::Level(part) | Self::Velocity(part) => {
+                [model.has_unspliced(), true, model.has_chromatin()][part]
+            }
+            other => other == Self::Rho || model.has_chromatin(),
+        }
+    }
+
+    /// What a cell that is not directed has in place of the prediction, if that needs a direction.
+    fn at_rest(self) -> Option<f32> {
+        match self {
+            Self::Velocity(_) | Self::Decoupling | Self::Coupling => Some(0.0),
+            Self::State => Some(NO_STATE),
+            _ => None,
         }
     }
 
@@ -112,7 +130,11 @@ impl Fit {
         let Self { model, prepared, posterior, corrected, .. } = self;
         let predicted = || {
             let solved = model.decode_rows(prepared, posterior, rows, *corrected, Some(genes))?;
-            Ok(output.read(&solved))
+            let mut values = output.read(&solved);
+            for (mut own, &row) in values.outer_iter_mut().zip(rows) {
+                output.at_rest().filter(|_| !self.is_directed(row)).inspect(|&rest| own.fill(rest));
+            }
+            Ok(values)
         };
         let Output::Smoothed(part) = output else { return predicted() };
         let mut values = prepared.smoothed(part, rows);
@@ -138,20 +160,50 @@ impl Fit {
         genes.iter().map(|&gene| places[gene]).collect()
     }
 
-    /// The kept cells × these genes of the dataset, with zeros for a gene that is not modelled.
+    /// The kept cells × these distinct genes of the dataset. One that is not fitted has its
+    /// smoothed level, its trend along the flow as its velocity, and no ρ or kc.
     pub fn values(&self, output: Output, genes: &[usize]) -> Result<Array2<f32>> {
-        let places = self.places(genes).into_iter().enumerate();
-        let (columns, modelled): (Vec<usize>, Vec<usize>) =
-            places.filter_map(|(at, place)| Some((at, place?))).unzip();
-        chunks::stack(&Vec::from_iter(0..self.cells().count()), genes.len(), &|rows| {
+        self.layer(output, 0..self.cells().count(), genes)
+    }
+
+    /// As `values`, for some of the rows.
+    pub(super) fn layer(
+        &self,
+        output: Output,
+        rows: Range<usize>,
+        genes: &[usize],
+    ) -> Result<Array2<f32>> {
+        let places = self.places(genes);
+        let (columns, unfitted): (Vec<usize>, Vec<usize>) =
+            (0..genes.len()).partition(|&at| places[at].is_some());
+        let fitted = Vec::from_iter(places.into_iter().flatten());
+        // Chunks begin at the same rows in every shard, which keeps the bits the same.
+        let skipped = rows.start % CHUNK;
+        let padded =
+            rows.start - skipped..rows.end.next_multiple_of(CHUNK).min(self.cells().count());
+        let mut values = chunks::stack(&Vec::from_iter(padded), genes.len(), &|rows| {
+            if unfitted.is_empty() {
+                return self.modelled(output, rows, &fitted);
+            }
             let mut values = Array2::zeros((rows.len(), genes.len()));
-            if !modelled.is_empty() {
-                let known = self.modelled(output, rows, &modelled)?;
-                for (mut all, known) in values.outer_iter_mut().zip(known.outer_iter()) {
-                    columns.iter().zip(known).for_each(|(&at, &value)| all[at] = value);
-                }
+            if !fitted.is_empty() {
+                scatter(self.modelled(output, rows, &fitted)?.view(), &columns, &mut values);
             }
             Ok(values)
-        })
+        })?;
+        if values.nrows() > rows.len() {
+            values = values.slice(s![skipped..skipped + rows.len(), ..]).to_owned();
+        }
+        for columns in unfitted.chunks(TREND_BLOCK) {
+            let trends = self.trends(output, &Vec::from_iter(columns.iter().map(|&at| genes[at])));
+            scatter(trends.slice(s![rows.clone(), ..]), columns, &mut values);
+        }
+        Ok(values)
     }
+}
+
+fn scatter(part: ArrayView2<f32>, columns: &[usize], all: &mut Array2<f32>) {
+    Zip::from(all.rows_mut()).and(part.rows()).par_for_each(|mut all, part| {
+        columns.iter().zip(part).for_each(|(&at, &value)| all[at] = value);
+    });
 }

@@ -20,8 +20,11 @@ const LEAST_EXPLAINED: f64 = 0.5;
 pub struct Quality {
     pub ellipse: Vec<bool>,
     pub likelihood: Vec<f64>,
-    /// For each of u, s and c, the share of the variance of its moments that the model explains.
-    pub explained: Vec<Vec<f64>>,
+    /// For each of u, s and c that is measured, the share of the variance of its moments that the
+    /// model explains.
+    pub explained: [Option<Vec<f64>>; 3],
+    /// Whether any cell is directed.
+    pub moves: bool,
 }
 
 /// The paper's test of a phase portrait (eq. 11): the conic through the cells that have both u and
@@ -73,25 +76,29 @@ fn unexplained(observed: &Array2<f32>, squares: ArrayView1<f64>) -> Vec<f64> {
 }
 
 impl Quality {
+    /// On the cells that are `directed`, or on all if none is.
     pub fn measure(
         job: &Job,
         model: &Model,
         prepared: &Prepared,
         posterior: &Posterior,
+        directed: &[bool],
     ) -> Result<Self> {
-        let rows = spread_evenly(&(0..prepared.cells.count()).collect::<Vec<_>>(), MOST_CELLS);
-        let assayed: Vec<usize> =
-            rows.iter().copied().filter(|&row| prepared.has_atac[row]).collect();
-        let mut observed = vec![prepared.smoothed(U, &rows), prepared.smoothed(S, &rows)];
-        observed.extend((!assayed.is_empty()).then(|| prepared.smoothed(C, &assayed)));
+        let moves = directed.contains(&true);
+        let rows = Vec::from_iter((0..directed.len()).filter(|&row| directed[row] == moves));
+        let rows = spread_evenly(&rows, MOST_CELLS);
+        let assayed = Vec::from_iter(rows.iter().copied().filter(|&row| prepared.has_atac[row]));
+        let seen = [if model.has_unspliced() { &rows[..] } else { &[] }, &rows, &assayed];
+        let observed = [U, S, C]
+            .map(|part| (!seen[part].is_empty()).then(|| prepared.smoothed(part, seen[part])));
         let squares = |own: &[usize]| {
             let solved = model.decode_rows(prepared, posterior, own, false, None)?;
             let mut sums = Array2::zeros((observed.len(), model.genes.len()));
             for (part, mut sums) in sums.outer_iter_mut().enumerate() {
-                let seen = if part == C { &assayed } else { &rows };
+                let Some(observed) = &observed[part] else { continue };
                 for (row, predicted) in own.iter().zip(solved.level(part).outer_iter()) {
-                    let Ok(at) = seen.binary_search(row) else { continue };
-                    azip!((sum in &mut sums, a in observed[part].row(at), b in predicted) {
+                    let Ok(at) = seen[part].binary_search(row) else { continue };
+                    azip!((sum in &mut sums, a in observed.row(at), b in predicted) {
                         *sum += f64::from(a - b).powi(2);
                     });
                 }
@@ -99,29 +106,33 @@ impl Quality {
             Ok(sums)
         };
         let squares = chunks::total(chunks::map(job, "judging genes", &rows, &squares)?);
-        let share = |(part, all)| unexplained(all, squares.row(part));
-        let shares: Vec<Vec<f64>> = observed.par_iter().enumerate().map(share).collect();
+        let shares = [U, S, C]
+            .map(|part| observed[part].as_ref().map(|all| unexplained(all, squares.row(part))));
         // The geometric mean density of the residuals, in SDs of the data, under their own SD.
         let density =
             |share: f64| (std::f64::consts::TAU * std::f64::consts::E * share).sqrt().recip();
-        let ellipse = |gene| is_ellipse(observed[U].column(gene), observed[S].column(gene));
+        // Without u, chromatin is what leads s round the ellipse.
+        let leader = if model.has_unspliced() { U } else { C };
+        let follower = prepared.smoothed(S, seen[leader]);
+        let ellipse = |gene| {
+            observed[leader]
+                .as_ref()
+                .is_some_and(|own| is_ellipse(own.column(gene), follower.column(gene)))
+        };
         Ok(Self {
             ellipse: (0..model.genes.len()).into_par_iter().map(ellipse).collect(),
             likelihood: (0..model.genes.len())
-                .map(|gene| shares.iter().map(|all| density(all[gene])).product())
+                .map(|gene| shares.iter().flatten().map(|all| density(all[gene])).product())
                 .collect(),
-            explained: shares
-                .iter()
-                .map(|all| all.iter().map(|share| 1.0 - share).collect())
-                .collect(),
+            explained: shares.map(|all| Some(all?.iter().map(|share| 1.0 - share).collect())),
+            moves,
         })
     }
 
     /// Departure: the paper's limits on the likelihood pass nearly every gene under these residuals,
     /// so the limit is on the share of s that is explained.
     pub fn velocity_genes(&self) -> Vec<bool> {
-        (0..self.ellipse.len())
-            .map(|gene| self.ellipse[gene] && self.explained[S][gene] > LEAST_EXPLAINED)
-            .collect()
+        let genes = self.ellipse.iter().zip(self.explained[S].iter().flatten());
+        genes.map(|(&ellipse, &share)| self.moves && ellipse && share > LEAST_EXPLAINED).collect()
     }
 }

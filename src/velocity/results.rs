@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ndarray::{Array2, Axis, azip, s};
+use ndarray::{Array2, Axis, azip};
 
 use super::analysis::flow;
 use super::tables::joined;
-use super::{CHUNK, Fit, Output, chunks, expand};
-use crate::compute::kinetics::S;
+use super::{Fit, Output, chunks, expand};
+use crate::compute::kinetics::{S, U};
 use crate::compute::{Job, sparse};
 use crate::data::{Csr, Dataset, Entry, Options, Result, Results, Shard, Table};
 use crate::prep::graph;
@@ -17,35 +17,73 @@ use crate::prep::groups::spread_evenly;
 /// Coherence is taken over this many cells.
 const COHERENCE_CELLS: usize = 3000;
 
+/// What scVelo and CellRank read. A file with many more genes than the result has only these.
+const ESSENTIAL: [Output; 3] = [Output::Smoothed(S), Output::Smoothed(U), Output::Velocity(S)];
+
+/// What the caller wants in the result.
+struct Wanted {
+    shard: Shard,
+    genes: Vec<String>,
+    all_layers: bool,
+    flow: flow::Settings,
+}
+
+impl Wanted {
+    fn of(options: &Options) -> Result<Self> {
+        let genes = options.list("output_genes");
+        let all_layers = options.flag("all_layers") || !genes.is_empty();
+        Ok(Self {
+            shard: Shard::of(options)?,
+            genes,
+            all_layers,
+            flow: flow::Settings::of(options),
+        })
+    }
+}
+
 impl Fit {
-    /// Chunks begin at the same rows in every shard, which keeps the bits the same.
-    fn layer(&self, output: Output, rows: Range<usize>, genes: &[usize]) -> Result<Array2<f32>> {
-        let Range { start, end } = rows;
-        let padded = start - start % CHUNK..end.next_multiple_of(CHUNK).min(self.cells().count());
-        let chunk = |rows: &[usize]| self.modelled(output, rows, genes);
-        let values = chunks::stack(&Vec::from_iter(padded), genes.len(), &chunk)?;
-        if values.nrows() == rows.len() {
-            return Ok(values);
+    /// The dataset's positions of the genes that get layers, ascending: the fitted and the variable
+    /// ones, and every expressed one if that costs a file nothing.
+    fn output_genes(&self, job: &Job, wanted: &[String]) -> Result<Vec<usize>> {
+        let mut genes = self.cells().genes.clone();
+        genes.extend(self.prepared.genes.iter().flatten());
+        if !wanted.is_empty() {
+            genes = self.listed_genes(job, wanted)?;
+        } else if self.cells().metadata.rna.features.len() <= 2 * self.cells().genes.len() {
+            genes.extend(self.expressed_genes());
         }
-        Ok(values.slice(s![start % CHUNK..start % CHUNK + rows.len(), ..]).to_owned())
+        genes.sort_unstable();
+        genes.dedup();
+        Ok(genes)
     }
 
-    fn add_layers(self: &Arc<Self>, rows: &Range<usize>, genes: &[usize], results: &mut Results) {
-        let offered = |output: Output| self.model.has_chromatin() || !output.needs_chromatin();
-        for (name, output) in Output::ALL.into_iter().filter(|layer| offered(layer.1)) {
+    fn add_layers(
+        self: &Arc<Self>,
+        rows: &Range<usize>,
+        genes: &[usize],
+        all_layers: bool,
+        results: &mut Results,
+    ) {
+        let offered = Output::ALL.into_iter().filter(|layer| layer.1.is_offered_by(&self.model));
+        for (name, output) in offered.clone() {
             let (fit, rows, genes) = (Arc::clone(self), rows.clone(), genes.to_vec());
             let shape = (rows.len(), genes.len());
             let recipe = move || fit.layer(output, rows.clone(), &genes);
             results.insert(&format!("layers/{name}"), Entry::deferred(shape, recipe));
         }
+        let (names, written): (Vec<&str>, Vec<bool>) =
+            offered.map(|(name, output)| (name, all_layers || ESSENTIAL.contains(&output))).unzip();
+        results.insert("layers", Table::new().with("layer", names).with("always_written", written));
     }
 
-    /// For each gene, the cosine across cells between its velocity and its expected step under
-    /// the `transitions` (Gayoso et al. 2024).
-    fn coherence(&self, job: &Job, transitions: &Csr, genes: &[usize]) -> Result<Vec<f64>> {
-        let all = 0..self.cells().count();
-        let rows = spread_evenly(&Vec::from_iter(all.clone()), COHERENCE_CELLS);
-        let spliced = self.layer(Output::Smoothed(S), all, genes)?;
+    /// For each of the model's genes, the cosine across cells between its velocity and its
+    /// expected step under the `transitions` (Gayoso et al. 2024).
+    fn coherence(&self, job: &Job, transitions: &Csr) -> Result<Vec<f64>> {
+        let all = Vec::from_iter(0..self.cells().count());
+        let genes = &Vec::from_iter(0..self.model.genes.len());
+        let rows = spread_evenly(&all, COHERENCE_CELLS);
+        let spliced =
+            chunks::stack(&all, genes.len(), &|rows| Ok(self.prepared.smoothed(S, rows)))?;
         let sums = |rows: &[usize]| {
             let steps = sparse::times_dense(&transitions.select_rows(rows), spliced.view())
                 - spliced.select(Axis(0), rows);
@@ -67,11 +105,16 @@ impl Fit {
     }
 
     fn add_cells(&self, rows: &Range<usize>, results: &mut Results) {
-        let (posterior, rows) = (&self.posterior, Vec::from_iter(rows.clone()));
-        let cells = Table::new()
-            .with("latent_time", posterior.time.clone())
-            .with("latent_time_sd", posterior.time_sd.clone())
+        let (Self { posterior, certainty, .. }, rows) = (self, Vec::from_iter(rows.clone()));
+        let mut cells = Table::new()
+            .with("directed", certainty.directed.clone())
+            .with("direction_confidence", certainty.confidence.clone())
+            .with("latent_time", self.known_time())
+            .with("latent_time_sd", certainty.time_sd.clone())
             .with("state_uncertainty", posterior.state_uncertainty());
+        if certainty.phase.iter().any(|phase| !phase.is_nan()) {
+            cells = cells.with("cycle_phase", certainty.phase.clone());
+        }
         results.insert("cells", cells.select(&rows));
         results.insert("embeddings/X_latent", posterior.z.select(Axis(0), &rows));
         results.insert("embeddings/X_latent_sd", posterior.z_sd.select(Axis(0), &rows));
@@ -81,29 +124,29 @@ impl Fit {
     fn add_graphs(
         &self,
         job: &Job,
-        genes: &[usize],
-        options: &Options,
+        settings: &flow::Settings,
         results: &mut Results,
     ) -> Result<()> {
-        let (cells, given) = (self.cells(), &self.cells().metadata.graphs);
-        // scVelo and CellRank need both; the caller's own are left in place.
-        if !["connectivities", "distances"].iter().all(|name| given.contains_key(*name)) {
-            results.insert("graphs/connectivities", graph::fuzzy(&cells.neighbours));
-            results.insert("graphs/distances", graph::distances(&cells.neighbours));
-        }
-        let settings = flow::Settings::of(options);
-        let flow = self.flow(job, &settings)?;
-        let coherence = self.coherence(job, &flow.transitions, genes)?;
+        let cells = self.cells();
+        results.insert("graphs/connectivities", graph::fuzzy(&cells.neighbours));
+        results.insert("graphs/distances", graph::distances(&cells.neighbours));
+        let flow = self.flow(job, settings)?;
+        let coherence = self.coherence(job, &flow.transitions)?;
         results.insert("genes", results.table("genes")?.clone().with("coherence", coherence));
-        flow.write(&cells.metadata, &self.posterior.time, &settings, results)
+        flow.write(&cells.metadata, &self.known_time(), settings, results)
     }
 
     /// The model's own tables, with what only these cells can add to them.
-    fn tables(&self, cells: usize, kept: usize) -> Result<Results> {
+    fn tables(&self, cells: usize, rows: &Range<usize>) -> Result<Results> {
         let found = self.findings.iter().flat_map(|findings| &findings.warnings);
         let warnings = self.cells().warnings.iter().chain(found).chain(&self.prepared.warnings);
-        let counts =
-            Table::new().with("cells", vec![cells]).with("cells_set_aside", vec![cells - kept]);
+        let counts = Table::new()
+            .with("cells", vec![cells])
+            .with("cells_set_aside", vec![cells - rows.len()])
+            .with(
+                "directed_cells",
+                vec![rows.clone().filter(|&row| self.is_directed(row)).count()],
+            );
         let summary = joined(counts, &self.model.summary(&Vec::from_iter(warnings.cloned()))?)?;
         let Some(findings) = &self.findings else {
             return Ok(self.model.describe()?.with("summary", summary));
@@ -126,21 +169,23 @@ impl Fit {
         dataset: &Dataset,
         options: &Options,
     ) -> Result<Results> {
-        let (shard, all) = (Shard::of(options)?, self.cells());
-        let cells = shard.range(dataset.cells.len());
+        let (wanted, all) = (Wanted::of(options)?, self.cells());
+        let cells = wanted.shard.range(dataset.cells.len());
         let row = |cell: usize| all.kept.partition_point(|&own| own < cell);
-        let rows = row(cells.start)..row(cells.end);
-        let mut results = self.tables(cells.len(), rows.len())?;
-        let positions: Vec<usize> = self.prepared.genes.iter().flatten().copied().collect();
-        let names: Vec<&str> = positions.iter().map(|&at| &*dataset.rna.features[at]).collect();
-        let genes = self.present_genes();
-        let table = results.table("genes")?.select(&genes);
-        results.insert("genes", table.with("gene", names).with("index", positions));
+        let (rows, genes) =
+            (row(cells.start)..row(cells.end), self.output_genes(job, &wanted.genes)?);
+        let mut results = self.tables(cells.len(), &rows)?;
         self.add_cells(&rows, &mut results);
-        self.add_layers(&rows, &genes, &mut results);
-        if shard.is_whole() {
-            self.add_graphs(job, &genes, options, &mut results)?;
+        self.add_layers(&rows, &genes, wanted.all_layers, &mut results);
+        if wanted.shard.is_whole() {
+            self.add_graphs(job, &wanted.flow, &mut results)?;
         }
+        let places = self.places(&genes);
+        let kinetics = places.iter().map(|place| if place.is_some() { "fitted" } else { "trend" });
+        let table = expand::with_blanks(results.table("genes")?, &places)?
+            .with("gene", Vec::from_iter(genes.iter().map(|&at| &*dataset.rna.features[at])))
+            .with("kinetics", Vec::from_iter(kinetics));
+        results.insert("genes", table.with("index", genes));
         expand::to_all_cells(results, &dataset.cells[cells.clone()], &all.status[cells])
     }
 }

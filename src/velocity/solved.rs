@@ -19,6 +19,7 @@ pub struct Decoded {
 
 /// In the kinetics' own units, with columns laid out as in `compute::kinetics`.
 pub(super) struct Solved {
+    pub genes: usize,
     /// ρ, then any kc.
     pub switches: Array2<f32>,
     pub states: Array2<f32>,
@@ -27,21 +28,19 @@ pub(super) struct Solved {
     pub batch: Vec<usize>,
     /// Velocities are per this much of the model's time.
     pub span: f32,
+    /// The model's, and the rows that it is taken from, which are those that cycle.
+    pub drift: Option<(Array2<f32>, Vec<usize>)>,
 }
 
 impl Solved {
-    fn genes(&self) -> usize {
-        self.states.ncols() - self.switches.ncols()
-    }
-
     /// None for chromatin that the model lacks.
     fn part<'a>(&self, all: &'a Array2<f32>, part: usize) -> Option<ArrayView2<'a, f32>> {
-        let columns = part * self.genes()..(part + 1) * self.genes();
+        let columns = part * self.genes..(part + 1) * self.genes;
         (columns.end <= all.ncols()).then(|| all.slice(s![.., columns]))
     }
 
     fn owned(&self, all: &Array2<f32>, part: usize) -> Array2<f32> {
-        let ones = || Array2::ones((self.batch.len(), self.genes()));
+        let ones = || Array2::ones((self.batch.len(), self.genes));
         self.part(all, part).map_or_else(ones, |values| values.to_owned())
     }
 
@@ -75,7 +74,7 @@ impl Solved {
     /// The right side of a part's equation, on the scale of the moments.
     pub fn velocity(&self, part: usize) -> Array2<f32> {
         let Some(levels) = self.part(&self.states, part) else {
-            return Array2::zeros((self.batch.len(), self.genes()));
+            return Array2::zeros((self.batch.len(), self.genes));
         };
         let mut changes = match (part, self.part(&self.states, C)) {
             (U, Some(chromatin)) => self.rho() * chromatin,
@@ -89,6 +88,15 @@ impl Solved {
             azip!((x in goal, level in level, rate in rate, scale in scale) {
                 *x = (*x - level) * (rate * scale / self.span);
             });
+        }
+        if let Some((drift, cycling)) = &self.drift {
+            let (drift, levels) =
+                (self.part(drift, part).expect("a part of the model"), self.level(part));
+            for &row in cycling {
+                azip!((x in changes.row_mut(row), level in levels.row(row), intercept in drift.row(0), slope in drift.row(1)) {
+                    *x -= intercept + slope * level;
+                });
+            }
         }
         changes
     }

@@ -52,9 +52,6 @@ impl Diagnostics {
             warnings
                 .push("the fit was still improving when it stopped; raise `velocity_steps`".into());
         }
-        if trained.fell_back {
-            warnings.push("starting cells from their ancestors fitted no better than one start for all, which was kept; velocities are then unreliable".into());
-        }
         let summary = Table::new()
             .with("training_cells", vec![training_cells])
             .with("converged", vec![trained.converged])
@@ -92,10 +89,11 @@ impl Diagnostics {
             .with("ellipse", quality.ellipse.clone())
             .with("likelihood", quality.likelihood.clone());
         for (explained, part) in quality.explained.iter().zip(PARTS) {
+            let Some(explained) = explained else { continue };
             table = table.with(&format!("r2_{part}"), explained.clone());
         }
         self.genes = joined(table, &self.genes)?;
-        if !quality.velocity_genes().contains(&true) {
+        if quality.moves && !quality.velocity_genes().contains(&true) {
             self.warnings
                 .push("no gene follows the kinetics well enough to be a velocity gene".into());
         }
@@ -107,8 +105,11 @@ impl Model {
     /// The paper's parameters, in the user's units of time and each batch's own units of counts:
     /// a row for each gene of each of `batches`.
     fn rate_table(&self, batches: &[usize]) -> Table {
-        let (genes, span) = (self.genes.len(), self.clock.span as f32);
-        let capture = self.preparation.capture();
+        // With no direction there is no time for a rate to be measured in.
+        let span = if self.has_direction() { self.clock.span as f32 } else { f32::NAN };
+        let (genes, capture) = (self.genes.len(), self.preparation.capture());
+        let measured = |part: &usize| *part != U || self.has_unspliced();
+        let parts = (0..self.parts()).filter(measured);
         let column = |value: &dyn Fn(Reader) -> f32| -> Vec<f32> {
             let read = |batch: usize, gene: usize| {
                 value(&|kind, part| {
@@ -124,20 +125,21 @@ impl Model {
         };
         // The kinetics hold u and s in units of α/β and α/γ, and s is in true units.
         let mut table = Table::new().with("alpha", column(&|read| read(RATE, S) * read(SCALE, S)));
-        for (part, name) in RATES.iter().enumerate().take(self.parts()) {
-            table = table.with(name, column(&|read| read(RATE, part)));
+        for part in parts.clone() {
+            table = table.with(RATES[part], column(&|read| read(RATE, part)));
         }
-        table = table.with(
-            "scaling_u",
-            column(&|read| read(SCALE, U) * read(RATE, U) / (read(RATE, S) * read(SCALE, S))),
-        );
+        if self.has_unspliced() {
+            table = table.with(
+                "scaling_u",
+                column(&|read| read(SCALE, U) * read(RATE, U) / (read(RATE, S) * read(SCALE, S))),
+            );
+        }
         if self.has_chromatin() {
             table = table.with("scaling_c", column(&|read| read(SCALE, C)));
         }
-        for (part, name) in
-            PARTS.iter().enumerate().take(self.parts()).filter(|_| batches.len() > 1)
-        {
-            table = table.with(&format!("offset_{name}"), column(&|read| read(OFFSET, part)));
+        for part in parts.filter(|_| batches.len() > 1) {
+            table =
+                table.with(&format!("offset_{}", PARTS[part]), column(&|read| read(OFFSET, part)));
         }
         table
     }
@@ -159,6 +161,7 @@ impl Model {
             .with("genes", vec![self.genes.len()])
             .with("velocity_genes", vec![self.velocity_genes.iter().filter(|&&is| is).count()])
             .with("chromatin", vec![self.has_chromatin()])
+            .with("unspliced", vec![self.has_unspliced()])
             .with("batches", vec![self.batches.len()])
             .with("reference_batch", vec![self.batches[self.reference_batch].as_str()]);
         let warnings: Vec<&str> =

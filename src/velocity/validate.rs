@@ -50,6 +50,8 @@ impl Model {
             && finite(&decoder.parameters, (3 * self.batches.len(), columns))
             && finite(&decoder.states, (decoder.states.nrows(), columns))
             && decoder.ancestry.fits(latent, decoder.states.nrows())
+            && self.drift.as_ref().is_none_or(|drift| finite(drift, (2, columns)))
+            && self.landmarks.as_ref().is_none_or(|own| own.fits(latent))
     }
 
     pub fn validate(&self) -> Result<()> {

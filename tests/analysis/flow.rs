@@ -24,12 +24,8 @@ fn flow_of(
             Results::new().with("cells", Table::new().with("cell", dataset.cells.clone()));
         let time = vec![0.0; state.nrows()];
         let settings = omikin::velocity::analysis::flow::Settings::of(&options);
-        Flow::of(job, dataset, cosines, &settings)?.write(
-            dataset,
-            &time,
-            &settings,
-            &mut results,
-        )?;
+        Flow::of(job, dataset, cosines, state.view(), &vec![false; state.nrows()], &settings)?
+            .write(dataset, &time, &settings, &mut results)?;
         Ok(results)
     })
 }
@@ -69,6 +65,43 @@ fn planted_velocities_give_the_planted_root_and_fates() {
     assert!(right as f64 > 0.9 * late.len() as f64, "{right} of {}", late.len());
     assert!(stats::spearman(&entropy, &time) < -0.7);
     assert!(stats::spearman(&cells.numbers("potential").unwrap(), &time) > 0.9);
+}
+
+/// A trunk along the first axis, and a side route that swings far out and rejoins its end.
+#[test]
+fn a_branch_that_leaks_into_another_is_a_fate_and_takes_its_label() {
+    let mut rng = random::stream(0, "leak", 0);
+    let along =
+        |cell: usize| if cell < 400 { cell as f32 / 4.0 } else { 50.0 + (cell - 400) as f32 / 3.0 };
+    let out = |cell: usize| if cell < 400 { 0.0 } else { 35.0 - 1.4 * (along(cell) - 75.0).abs() };
+    let state = Array2::from_shape_fn((550, 2), |(cell, axis)| {
+        [along(cell), out(cell)][axis] + 0.3 * random::normal(&mut rng)
+    });
+    let velocity = Array2::from_shape_fn((550, 2), |(cell, axis)| {
+        [1.0, f32::from(cell >= 400) * 1.4 * (75.0 - along(cell)).signum()][axis]
+    });
+    let mut dataset = unnamed(550);
+    assert_eq!(
+        texts_of(&flow_of(&dataset, &state, &velocity, ""), "state"),
+        ["root_1", "terminal_1", "terminal_2"]
+    );
+    let labels = Vec::from_iter((0..550).map(|cell| if cell < 400 { "trunk" } else { "side" }));
+    dataset.set_cell_column("Cell.Type", labels.into()).unwrap();
+    let results = flow_of(&dataset, &state, &velocity, "");
+    assert_eq!(texts_of(&results, "state"), ["root_1", "trunk", "side"]);
+    let fates = results.table("cells").unwrap().texts("fate").unwrap();
+    assert!(
+        fates[300..380].iter().all(|fate| fate == "trunk")
+            && fates[450..500].iter().all(|fate| fate == "side")
+    );
+    assert_eq!(
+        texts_of(&flow_of(&dataset, &state, &velocity, "terminal_count=1"), "state"),
+        ["root_1", "trunk"]
+    );
+}
+
+fn texts_of(results: &Results, column: &str) -> Vec<String> {
+    results.table("states").unwrap().texts(column).unwrap()
 }
 
 /// Two distant lines, along which cells move outwards from the middle.

@@ -78,10 +78,11 @@ fn genes_may_come_in_another_order_or_be_partly_missing() {
     let Fitted { planted, model, results } = &*MULTIOME;
     let reversed =
         apply(model, &with_genes(&planted.dataset, &(0..120).rev().collect::<Vec<_>>()), "");
-    assert_eq!(texts(&reversed, "genes", "gene"), texts(results, "genes", "gene"));
     assert!(
-        mean_cosine(layer(&reversed, "velocity").view(), layer(results, "velocity").view()) > 0.999
+        texts(&reversed, "genes", "gene").into_iter().rev().eq(texts(results, "genes", "gene"))
     );
+    let turned = layer(&reversed, "velocity").slice_move(ndarray::s![.., ..;-1]);
+    assert!(mean_cosine(turned.view(), layer(results, "velocity").view()) > 0.999);
 
     let partial = apply(
         model,

@@ -14,7 +14,7 @@ fn assert_refused(dataset: &Dataset, settings: &str, cause: &str) {
 }
 
 fn assert_finite(results: &Results) {
-    assert!(times(results).iter().all(|time| time.is_finite()));
+    crate::resting::moving(results);
     assert!(layer(results, "velocity").iter().all(|value| value.is_finite()));
 }
 
@@ -76,6 +76,7 @@ fn only_the_listed_genes_are_modelled() {
     let dataset = small("").dataset;
     let results = quick_fit(&dataset, "velocity_candidates=Tf1,tf2,Gene40,Nonesuch");
     assert_eq!(texts(&results, "genes", "gene"), ["Tf1", "Tf2", "Gene40"]);
+    assert_eq!(texts(&results, "genes", "kinetics"), ["fitted"; 3]);
     assert!(summary(&results, "warnings").contains("\"Nonesuch\""));
     assert_refused(&dataset, "velocity_candidates=Nonesuch", "Nonesuch");
 }

@@ -90,7 +90,7 @@ fn without_a_lead_the_result_admits_it() {
     let cells: Vec<usize> = (0..spliced.nrows()).step_by(2).collect();
     let results = quick_fit(&tissue.dataset.select_cells(&cells), "");
     assert_eq!(summary(&results, "direction_verdict"), "none");
-    assert!(summary(&results, "warnings").contains("give `root` or `capture_time`"));
+    crate::resting::assert_nothing_moves(&results);
 }
 
 #[test]

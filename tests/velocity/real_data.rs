@@ -4,6 +4,7 @@ use omikin::data::Dataset;
 use omikin::prep::stats;
 
 use crate::common::{run, test_data};
+use crate::resting::{assert_nothing_moves, deal, moving};
 use crate::support::*;
 
 fn read(relative: &str) -> Dataset {
@@ -34,6 +35,39 @@ fn the_pancreas_runs_from_ducts_to_hormones() {
     for (from, to) in stages.windows(2).map(|pair| (pair[0], pair[1])).chain(fates) {
         assert!(flow(from, to) > flow(to, from), "{from} to {to}");
     }
+    let (states, fate) =
+        (texts(&results, "cells", "terminal_state"), texts(&results, "cells", "fate"));
+    assert_eq!(
+        texts(&results, "states", "kind").iter().filter(|kind| *kind == "terminal").count(),
+        4
+    );
+    for (_, mature) in fates {
+        let own = || (0..kinds.len()).filter(|&cell| kinds[cell] == mature);
+        let state = own().map(|cell| &states[cell]).find(|state| !state.is_empty()).unwrap();
+        let right = own().filter(|&cell| fate[cell] == *state).count();
+        assert!(100 * right >= 85 * own().count(), "{mature}: {right} of {}", own().count());
+    }
+    let genes = texts(&results, "genes", "gene");
+    assert!(
+        ["Neurog3", "Fev", "Mafb", "Ins1"].iter().all(|gene| genes.iter().any(|own| own == gene))
+    );
+}
+
+#[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
+fn adult_neurons_and_a_pancreas_dealt_at_random_go_nowhere() {
+    assert_nothing_moves(&quick_fit(&read("velocity/null_cortex_gabaergic.h5ad"), ""));
+    let mut dealt = read("velocity/pancreas.h5ad");
+    deal(&mut dealt);
+    assert_nothing_moves(&quick_fit(&dealt, ""));
+}
+
+#[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
+fn cultured_cells_cycle() {
+    let results = quick_fit(&read("velocity/u2os_cycle.h5ad"), "");
+    assert_eq!(texts(&results, "origins", "cycle"), ["true"]);
+    assert!(moving(&results).iter().filter(|&&moves| moves).count() > 200);
 }
 
 #[test]

@@ -73,7 +73,10 @@ pub fn planted_layer(planted: &Simulation, results: &Results, name: &str) -> Arr
 }
 
 pub fn time_agreement(planted: &Simulation, results: &Results) -> f64 {
-    stats::spearman(&times(results), &numbers(&planted.truth, "cells", "time"))
+    let pairs = times(results).into_iter().zip(numbers(&planted.truth, "cells", "time"));
+    let (own, truth): (Vec<f64>, Vec<f64>) = pairs.clone().filter(|pair| !pair.0.is_nan()).unzip();
+    assert!(10 * own.len() > 8 * pairs.len(), "only {} cells are directed", own.len());
+    stats::spearman(&own, &truth)
 }
 
 /// The mean cosine between rows.

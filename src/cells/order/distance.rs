@@ -7,13 +7,10 @@ use rayon::prelude::*;
 
 use crate::compute::{Job, sparse};
 use crate::data::{Csr, Result};
-use crate::prep::groups::groups;
-use crate::prep::{graph, stats};
+use crate::prep::graph;
 
 const TOLERANCE: f64 = 1e-5;
 const MOST_ROUNDS: usize = 3000;
-/// The weight of a cell's rank beside its distance. Cells gather where time passes slowly.
-const RANK_SHARE: f64 = 0.5;
 
 /// Solves `Laplacian · x = right` by conjugate gradients, up to a constant in each component.
 fn poisson(
@@ -70,16 +67,15 @@ fn headings(edges: &Csr, points: ArrayView2<f32>, potential: &[f64]) -> Array2<f
     headings
 }
 
-/// Times between 0 and 1, from 0 in each component. `inflow` is what enters at each cell.
+/// Distances up to a constant in each of the `components`. `inflow` is what enters at each cell.
 pub fn from_origins(
     job: &Job,
     edges: &Csr,
+    components: &[Vec<usize>],
     points: ArrayView2<f32>,
     inflow: &[f64],
 ) -> Result<Vec<f64>> {
-    let components = groups(&graph::components(edges).1);
-    let potential =
-        poisson(job, edges, &components, inflow.iter().map(|inflow| -inflow).collect())?;
+    let potential = poisson(job, edges, components, inflow.iter().map(|inflow| -inflow).collect())?;
     let headings = headings(edges, points, &potential);
     let mut gains = vec![0.0; inflow.len()];
     for (from, to, _) in edges.triplets() {
@@ -90,15 +86,5 @@ pub fn from_origins(
         gains[to] += rise / 2.0;
         gains[from] -= rise / 2.0;
     }
-    let mut times = poisson(job, edges, &components, gains)?;
-    for cells in &components {
-        let own: Vec<f64> = cells.iter().map(|&cell| times[cell]).collect();
-        let [least, most] = [0.0, 1.0].map(|share| stats::quantile(&own, share));
-        for (&cell, rank) in cells.iter().zip(stats::ranks(&own)) {
-            let by_rank = (most - least) * (rank - 1.0) / cells.len() as f64;
-            times[cell] = (1.0 - RANK_SHARE) * (times[cell] - least) + RANK_SHARE * by_rank;
-        }
-    }
-    let longest = times.iter().copied().fold(1e-30, f64::max);
-    Ok(times.iter().map(|time| time / longest).collect())
+    poisson(job, edges, components, gains)
 }

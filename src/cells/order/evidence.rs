@@ -1,187 +1,225 @@
-//! What splicing says about a proposed flow through one island.
+//! What the phase portraits say about each path through an island.
 //!
-//! Whatever transcription does, ds/dt = β u − γ s. So the part of u that s does not explain must
-//! correlate with the slope of s along the true flow, and against it along the reverse. No steady
-//! state is assumed, so a boost of transcription does not mislead the test.
+//! If one signal leads another, as u does s under ds/dt = β u − γ s, a gene's portrait turns one
+//! way whether the gene rises or falls. So the area between the curve that a path traces and its
+//! chord, Σ (u_i s_j − u_j s_i) over the steps i → j and the step back, is positive along the true
+//! direction and negative against it. It needs no steady state, and no rate or offset changes it.
+//! It is zero for mixtures of two types, and no term multiplies a node's noise by itself, so
+//! nothing draws the arrows toward the middle of the data.
+//!
+//! Without a lead, exchanging a gene's two signals changes nothing but the sign of its areas. The
+//! null is therefore drawn from the data, by giving each gene a random sign.
 
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, Array3, ArrayView1, ArrayViewMut1, Axis, azip, s};
+use rand::RngExt;
+use rayon::prelude::*;
 
-use super::coarse::{Coarse, connected};
-use crate::compute::{linalg, sparse};
-use crate::data::Csr;
-use crate::prep::neighbours::squared_distance;
+use super::island::Island;
+use super::paths::Paths;
+use super::portraits::Portraits;
+use crate::cells::FIXED_SEED;
+use crate::compute::{Job, gemm};
+use crate::data::{Result, random};
 use crate::prep::stats;
 
-/// A gene testifies if its u and s correlate this well across the nodes.
-const LEAST_CORRELATION: f32 = 0.3;
-/// With fewer nodes, u and s are fitted too well to leave a lead.
-const LEAST_NODES: usize = 5;
+/// Draws of the null for whole flows, and the share of them that may pass.
+const NULL_DRAWS: usize = 4000;
+const FALSE_ALARMS: f64 = 0.001;
+const DRAWS_A_BLOCK: usize = 500;
+/// Draws for single paths. Added to the observed areas, they also resample the genes.
+pub const RESAMPLES: usize = 100;
 
-pub struct Island {
-    pub links: Array2<f64>,
-    /// Each node's share of the cells.
-    pub mass: Array1<f64>,
-    squared_gaps: Array2<f64>,
-    /// Nodes × genes, standardised: s, and the part of u that s does not explain.
-    spliced: Array2<f32>,
-    lead: Array2<f32>,
+/// A flow through the whole island, as the genes judge it.
+#[derive(Clone, Copy, Default)]
+pub struct Support {
+    /// In standard errors across the genes.
+    pub z: f32,
+    /// The share of the genes that prefer it to its reverse.
+    pub agreement: f32,
+    /// Whether chromatin gives more of `z` than splicing does.
+    pub from_chromatin: bool,
 }
 
-/// A proposed flow: cells enter at the sources and spread until every node has its share.
-#[derive(Clone)]
-pub struct Flow {
-    /// Nodes, each with its share of the inflow.
-    pub sources: Vec<(usize, f64)>,
-    /// Pairs of nodes between which nothing flows: where a cycle ends and begins again.
-    pub cuts: Vec<(usize, usize)>,
-    /// Rises along the flow.
-    pub potential: Vec<f64>,
-    /// One correlation for each gene.
-    pub scores: Vec<f64>,
+pub struct Loop {
+    pub nodes: Vec<usize>,
+    pub area: f32,
+    pub support: Support,
 }
 
-/// The mean in standard errors; 0 if there are too few values to tell.
-fn z_score(values: &[f64]) -> f64 {
-    let z = stats::mean(values) / stats::sd(values) * (values.len() as f64 - 1.0).sqrt();
-    if z.is_finite() && values.len() > 2 { z } else { 0.0 }
+pub struct Evidence {
+    /// From × to, summed over the genes: as observed, then under each draw of the null.
+    areas: Array3<f32>,
+    /// The observed areas in standard errors.
+    pub z: Array2<f32>,
+    /// No draw of the null gave any path a greater `z`.
+    pub path_threshold: f32,
+    /// For each node, the flow from it to all the others.
+    pub rooted: Vec<Support>,
+    /// The closed path that encloses most.
+    pub best_loop: Loop,
+    /// For each draw of the null, the best `z` of any of those flows and loops.
+    null: Vec<f32>,
 }
 
-impl Flow {
-    pub fn score(&self) -> f64 {
-        if self.scores.is_empty() { 0.0 } else { stats::mean(&self.scores) }
+/// Genes × `draws`.
+fn random_signs(genes: usize, draws: usize, stream: usize) -> Array2<f32> {
+    let mut rng = random::stream(FIXED_SEED, "signs of the genes", stream as u64);
+    let mut signs = vec![0.0; genes * draws];
+    for chunk in signs.chunks_mut(64) {
+        let bits: u64 = rng.random();
+        (0..).zip(chunk).for_each(|(at, sign)| *sign = 1.0 - 2.0 * ((bits >> at) & 1) as f32);
+    }
+    Array2::from_shape_vec((genes, draws), signs).expect("genes × draws values")
+}
+
+fn norm(areas: ArrayView1<f32>) -> f32 {
+    // The constant keeps rounding errors, on a path that encloses nothing, from counting.
+    (areas.dot(&areas) + 1e-4).sqrt()
+}
+
+/// Each gene's say in a flow: the signed root of its area, so that a few genes cannot decide.
+/// Their squares sum to 1, so their sum is a z-score.
+fn votes(areas: ArrayView1<f32>) -> Array1<f32> {
+    let total: f32 = areas.iter().map(|area| area.abs()).sum();
+    areas.mapv(|area| (area.abs() / (total + 1e-2)).sqrt().copysign(area))
+}
+
+impl Portraits {
+    /// Adds each gene's area under one step.
+    fn add_step(&self, from: usize, to: usize, areas: ArrayViewMut1<f32>) {
+        let (u, s) = (&self.leader, &self.follower);
+        azip!((area in areas, u0 in u.row(from), s0 in s.row(from), u1 in u.row(to), s1 in s.row(to)) {
+            *area += u0 * s1 - u1 * s0;
+        });
     }
 
-    /// How surely the genes prefer this flow to its reverse.
-    pub fn significance(&self) -> f64 {
-        z_score(&self.scores)
-    }
-
-    /// How surely they prefer it to another.
-    pub fn lead_over(&self, other: &Self) -> f64 {
-        z_score(&self.scores.iter().zip(&other.scores).map(|(a, b)| a - b).collect::<Vec<_>>())
-    }
-}
-
-fn standardised(values: Array2<f32>, mass: &Array1<f32>) -> Array2<f32> {
-    let centred = &values - &mass.dot(&values);
-    let spreads = mass.dot(&centred.mapv(|x| x * x));
-    centred * &spreads.mapv(|variance| if variance > 1e-10 { variance.sqrt().recip() } else { 0.0 })
-}
-
-impl Island {
-    /// `u` and `s` are all the coarse graph's nodes × genes.
-    pub fn new(coarse: &Coarse, nodes: &[usize], u: ArrayView2<f32>, s: ArrayView2<f32>) -> Self {
-        let mut mass: Array1<f64> =
-            nodes.iter().map(|&node| coarse.members[node].len() as f64).collect();
-        mass /= mass.sum();
-        let weights = mass.mapv(|share| share as f32);
-        let [u, s] = [u, s].map(|all| standardised(all.select(Axis(0), nodes), &weights));
-        let correlations = weights.dot(&(&u * &s));
-        let testifies =
-            |&gene: &usize| nodes.len() >= LEAST_NODES && correlations[gene] > LEAST_CORRELATION;
-        let genes: Vec<usize> = (0..s.ncols()).filter(testifies).collect();
-        let lead = standardised(u - &s * &correlations, &weights);
-        let gap = |(a, b): (usize, usize)| {
-            f64::from(squared_distance(coarse.centres.row(nodes[a]), coarse.centres.row(nodes[b])))
-        };
-        let columns =
-            |all: Array2<f32>| all.select(Axis(1), &genes).as_standard_layout().into_owned();
-        Self {
-            links: coarse.links.select(Axis(0), nodes).select(Axis(1), nodes),
-            mass,
-            squared_gaps: Array2::from_shape_fn((nodes.len(), nodes.len()), gap),
-            spliced: columns(s),
-            lead: columns(lead),
+    fn support(&self, votes: &Array1<f32>) -> Support {
+        let z = votes.sum();
+        let chromatin = votes.iter().zip(&self.of_chromatin).filter(|(_, is)| **is);
+        Support {
+            z,
+            agreement: votes.iter().filter(|&&vote| vote > 0.0).count() as f32 / votes.len() as f32,
+            from_chromatin: chromatin.map(|(vote, _)| vote).sum::<f32>() > z.abs() / 2.0,
         }
     }
+}
 
-    pub fn size(&self) -> usize {
-        self.mass.len()
-    }
+/// The paths from one node, and the largest loop that a single link makes of two of them.
+struct Fan {
+    areas: Array2<f32>,
+    errors: Vec<f32>,
+    rooted: Array1<f32>,
+    closing_link: (usize, usize),
+    loop_areas: Array1<f32>,
+}
 
-    fn links_without(&self, cuts: &[(usize, usize)]) -> Array2<f64> {
-        let mut links = self.links.clone();
-        cuts.iter().for_each(|&(a, b)| (links[[a, b]], links[[b, a]]) = (0.0, 0.0));
-        links
-    }
-
-    /// Row r is the potential with r as the only source: the mean time that a random walk takes
-    /// to reach r. Unlike a shortest path, it is not misled by a few doublets. None if the cuts
-    /// split the island.
-    pub fn potentials(&self, cuts: &[(usize, usize)]) -> Option<Array2<f64>> {
-        let (links, size) = (self.links_without(cuts), self.size());
-        if connected(size, &|a, b| links[[a, b]] > 0.0).len() > 1 {
-            return None;
+impl Fan {
+    fn of(
+        start: usize,
+        island: &Island,
+        paths: &Paths,
+        portraits: &Portraits,
+        signs: &Array2<f32>,
+    ) -> Self {
+        let mut areas = Array2::zeros(portraits.leader.dim());
+        for node in paths.outward_from(start) {
+            let before = paths.before[[start, node]];
+            let (known, mut own) = areas.multi_slice_mut((s![before, ..], s![node, ..]));
+            own.assign(&known);
+            portraits.add_step(before, node, own);
         }
-        // The constant makes the Laplacian invertible, and drops out of every difference.
-        let laplacian = Array2::from_diag(&links.sum_axis(Axis(1))) - &links + 1.0;
-        let inverse = linalg::solve_positive(laplacian.view(), Array2::eye(size).view())?;
-        let spread = inverse.dot(&self.mass);
-        Some(Array2::from_shape_fn((size, size), |(root, node)| {
-            spread[node] - inverse[[root, node]] - (spread[root] - inverse[[root, root]])
-        }))
-    }
-
-    /// `potentials` are those under the same `cuts`.
-    pub fn flow(
-        &self,
-        sources: Vec<(usize, f64)>,
-        cuts: &[(usize, usize)],
-        potentials: &Array2<f64>,
-    ) -> Flow {
-        let height =
-            |node| sources.iter().map(|&(root, share)| share * potentials[[root, node]]).sum();
-        let potential: Vec<f64> = (0..self.size()).map(height).collect();
-        let links = self.links_without(cuts);
-        let rows = (0..self.size()).map(|node| self.slope_weights(&links, &potential, node));
-        let slopes = sparse::times_dense(&Csr::from_rows(self.size(), rows), self.spliced.view());
-        let [mut products, mut squares] = [(); 2].map(|()| vec![0.0; slopes.ncols()]);
-        for ((slopes, lead), &mass) in
-            slopes.outer_iter().zip(self.lead.outer_iter()).zip(&self.mass)
-        {
-            for (gene, (&slope, &lead)) in slopes.iter().zip(&lead).enumerate() {
-                products[gene] += mass * f64::from(slope * lead);
-                squares[gene] += mass * f64::from(slope * slope);
+        let (mut closing_link, mut loop_areas) = ((start, start), Array1::zeros(areas.ncols()));
+        let (mut largest, mut closed) = (0.0, loop_areas.clone());
+        for ((a, b), _) in island.linked.indexed_iter().filter(|((a, b), is)| **is && a < b) {
+            azip!((area in &mut closed, out in areas.row(a), back in areas.row(b)) *area = out - back);
+            portraits.add_step(a, b, closed.view_mut());
+            // Chosen by size and not by sign, so the choice is the same under the null.
+            let size = norm(closed.view());
+            if size > largest {
+                (largest, closing_link) = (size, (a, b));
+                loop_areas.assign(&closed);
             }
         }
-        let scores =
-            products.iter().zip(squares).map(|(sum, square)| sum / (square + 1e-30).sqrt());
-        Flow { scores: scores.collect(), sources, cuts: cuts.to_vec(), potential }
+        for (node, own) in areas.outer_iter_mut().enumerate() {
+            portraits.add_step(node, start, own);
+        }
+        let mut sums = Array2::zeros((areas.nrows(), signs.ncols()));
+        gemm::gemm_serial(1.0, areas.view(), signs.view(), 0.0, sums.view_mut());
+        let mut rooted = Array1::zeros(areas.ncols());
+        areas.outer_iter().zip(&island.mass).for_each(|(own, &mass)| rooted.scaled_add(mass, &own));
+        let errors = areas.outer_iter().map(norm).collect();
+        Self { areas: sums, errors, rooted, closing_link, loop_areas }
+    }
+}
+
+impl Evidence {
+    pub fn new(job: &Job, island: &Island, paths: &Paths, portraits: &Portraits) -> Result<Self> {
+        let (nodes, genes) = portraits.leader.dim();
+        let mut signs = random_signs(genes, 1 + RESAMPLES, 0);
+        signs.column_mut(0).fill(1.0);
+        let fan = |start| job.check().map(|()| Fan::of(start, island, paths, portraits, &signs));
+        let fans: Vec<Fan> = (0..nodes).into_par_iter().map(fan).collect::<Result<_>>()?;
+        let areas = Array3::from_shape_fn((nodes, nodes, 1 + RESAMPLES), |(from, to, draw)| {
+            fans[from].areas[[to, draw]]
+        });
+        let z =
+            |from: usize, to: usize, draw: usize| areas[[from, to, draw]] / fans[from].errors[to];
+        let by_chance = areas.indexed_iter().filter(|((_, _, draw), _)| *draw > 0);
+        let path_threshold = by_chance.map(|((a, b, draw), _)| z(a, b, draw)).fold(0.0, f32::max);
+
+        let mut flows = Array2::zeros((2 * nodes, genes));
+        for (start, fan) in fans.iter().enumerate() {
+            flows.row_mut(start).assign(&votes(fan.rooted.view()));
+            flows.row_mut(nodes + start).assign(&votes(fan.loop_areas.view()));
+        }
+        let block = |stream: usize| {
+            let scores =
+                gemm::product(flows.view(), random_signs(genes, DRAWS_A_BLOCK, stream).view());
+            // A loop may run either way.
+            let score = |(at, z): (usize, &f32)| if at < nodes { *z } else { z.abs() };
+            let best =
+                |draw: ArrayView1<f32>| draw.iter().enumerate().map(score).fold(0.0, f32::max);
+            scores.axis_iter(Axis(1)).map(best).collect::<Vec<_>>()
+        };
+        let null = (1..=NULL_DRAWS / DRAWS_A_BLOCK).into_par_iter().flat_map_iter(block).collect();
+
+        let enclosed: Vec<f64> = fans.iter().map(|fan| fan.loop_areas.sum().abs().into()).collect();
+        let start = stats::top(&enclosed, 1)[0];
+        let forward = &fans[start].loop_areas * fans[start].loop_areas.sum().signum();
+        Ok(Self {
+            z: Array2::from_shape_fn((nodes, nodes), |(from, to)| z(from, to, 0)),
+            path_threshold,
+            rooted: fans.iter().map(|fan| portraits.support(&votes(fan.rooted.view()))).collect(),
+            best_loop: Loop {
+                nodes: paths.closed_by(start, fans[start].closing_link),
+                area: enclosed[start] as f32,
+                support: portraits.support(&votes(forward.view())),
+            },
+            null,
+            areas,
+        })
     }
 
-    /// The share of the cells at which two flows run against each other.
-    pub fn turned(&self, one: &Flow, other: &Flow) -> f64 {
-        let along = |node: usize| -> f64 {
-            let rise = |flow: &Flow, to: usize| flow.potential[to] - flow.potential[node];
-            (0..self.size())
-                .map(|to| self.links[[node, to]] * rise(one, to) * rise(other, to))
-                .sum()
-        };
-        (0..self.size()).filter(|&node| along(node) < 0.0).map(|node| self.mass[node]).sum()
+    pub fn area(&self, from: usize, to: usize) -> f32 {
+        self.areas[[from, to, 0]]
     }
 
-    /// The weights on a node's neighbours that give a slope along the flow, per unit of distance.
-    fn slope_weights(
-        &self,
-        links: &Array2<f64>,
-        potential: &[f64],
-        node: usize,
-    ) -> Vec<(u32, f32)> {
-        let others = || (0..self.size()).filter(|&other| links[[node, other]] > 0.0);
-        let mut near: Vec<(usize, f64)> =
-            others().map(|other| (other, links[[node, other]].sqrt())).collect();
-        // The node itself, so that a tip with one neighbour has a slope.
-        near.push((node, near.iter().map(|entry| entry.1).fold(1.0, f64::max)));
-        let sum = |term: &dyn Fn(usize) -> f64| {
-            near.iter().map(|&(at, weight)| weight * term(at)).sum::<f64>()
-        };
-        let level = sum(&|at| potential[at]) / sum(&|_| 1.0);
-        let norm = (sum(&|at| (potential[at] - level).powi(2))
-            * sum(&|at| self.squared_gaps[[node, at]]))
-        .sqrt();
-        let weight = |&(at, weight): &(usize, f64)| {
-            (at as u32, (weight * (potential[at] - level) / norm) as f32)
-        };
-        if norm > 0.0 { near.iter().map(weight).collect() } else { Vec::new() }
+    /// As if other genes had been measured.
+    pub fn resampled_area(&self, from: usize, to: usize, draw: usize) -> f32 {
+        self.area(from, to) + self.areas[[from, to, 1 + draw]]
+    }
+
+    pub fn largest_area(&self) -> f32 {
+        self.areas.index_axis(Axis(2), 0).fold(0.0, |most, &area| area.max(most))
+    }
+
+    /// The `z` that a flow must pass, so that in none of these islands one passes by chance.
+    pub fn threshold<'a>(islands: impl Iterator<Item = &'a Self>) -> f32 {
+        let mut best = vec![0.0_f32; NULL_DRAWS];
+        for island in islands {
+            best.iter_mut().zip(&island.null).for_each(|(best, z)| *best = best.max(*z));
+        }
+        // With very few genes the best draws equal the observed value, up to rounding.
+        stats::quantile(&best, 1.0 - FALSE_ALARMS) as f32 + 1e-3
     }
 }

@@ -1,21 +1,29 @@
 //! Which way the cells move: a time, transitions, and for each cell how well that is known.
 
 mod clock;
-mod coarse;
+mod cycle;
 mod distance;
 mod evidence;
+mod findings;
 mod given;
-mod search;
+mod infer;
+mod island;
+mod lineage;
+mod paths;
+mod portraits;
 mod settings;
-mod splicing;
+mod times;
 
 pub use clock::Clock;
+pub use findings::{Findings, resting_warning};
+use portraits::Signals;
 pub use settings::{Preference, Settings};
+pub use times::rise;
 
 use super::{Cells, finite_column};
 use crate::compute::Job;
 use crate::data::names::Lookup;
-use crate::data::{Csr, Dataset, Error, Result, Table};
+use crate::data::{Csr, Dataset, Error, Result};
 use crate::{bail, ensure};
 
 /// The SD of the prior on a cell's time, which runs from 0 to 1.
@@ -54,14 +62,11 @@ impl Source {
     }
 }
 
-/// What the search for a direction has to say. A column named `cell` or `root` holds barcodes.
-#[derive(Debug, Clone, Default)]
-pub struct Findings {
-    /// One row.
-    pub summary: Table,
-    pub origins: Table,
-    pub root_candidates: Table,
-    pub warnings: Vec<String>,
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Motion {
+    Resting,
+    Lineage,
+    Cycle,
 }
 
 /// Rows are those of the `Cells`.
@@ -118,8 +123,8 @@ impl Order {
         }
         let root = if by_time { root(dataset, cells, settings)? } else { None };
         let captured = settings.capture_time.as_ref().map(|name| capture_times(cells, name));
-        let hints = splicing::Hints { root, captured: captured.transpose()? };
-        match (settings.prefer, cells.rna.require_nascent()) {
+        let hints = infer::Hints { root, captured: captured.transpose()? };
+        match (settings.prefer, require_signal(cells)) {
             (Preference::Pseudotime, _) if root.is_none() => {
                 bail!(Data, "with `graph` set to pseudotime, give {TIME_WAYS}")
             }
@@ -133,9 +138,16 @@ impl Order {
                 "nothing says which way the cells move ({cause}): give {TIME_WAYS}, or \
                  {VELOCITY_WAYS}"
             ),
-            (_, nascent) => {
-                splicing::find(job, cells, nascent.ok().filter(|_| by_velocity), &hints)
-            }
+            _ if by_velocity => infer::find(job, cells, &Signals::of(cells), &hints),
+            _ => infer::find(job, cells, &Signals::NONE, &hints),
+        }
+    }
+
+    pub fn motion(&self, row: usize) -> Motion {
+        match &self.phase {
+            _ if !self.directed[row] => Motion::Resting,
+            Some(phases) if !phases[row].is_nan() => Motion::Cycle,
+            _ => Motion::Lineage,
         }
     }
 
@@ -174,6 +186,15 @@ impl Order {
             directed,
             ..self
         }
+    }
+}
+
+/// An error that says why, unless the cells have a signal that leads their RNA: unspliced counts
+/// or chromatin.
+pub fn require_signal(cells: &Cells) -> Result<()> {
+    match cells.rna.require_nascent() {
+        Err(cause) if !Signals::has_chromatin(cells) => Err(cause),
+        _ => Ok(()),
     }
 }
 

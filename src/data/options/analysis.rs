@@ -37,6 +37,14 @@ pub const OPTIONS: &[Spec] = &[
                data.",
     },
     Spec {
+        name: "label_column",
+        scopes: &[Velocity, Differential, Dynamics, Drivers, Perturb],
+        kind: Kind::Text,
+        default: "",
+        help: "The cell column whose labels name the terminal states. By default, one with a usual \
+               name, such as cell_type or clusters. It changes nothing but the names.",
+    },
+    Spec {
         name: "terminal_column",
         scopes: &[Velocity, Differential, Dynamics, Drivers, Perturb],
         kind: Kind::Text,

@@ -11,9 +11,17 @@ pub const READING: &[&str] = &["scale", "batch", "neighbours", "neighbour_graph"
 /// What `apply` heeds besides, in a model of each method. The rest only a new fit can change.
 fn applied(method: Scope) -> Vec<&'static str> {
     let own: &[&str] = match method {
-        Velocity => {
-            &["corrected", "arrows", "terminal_count", "terminal_column", "shard", "shards"]
-        }
+        Velocity => &[
+            "corrected",
+            "arrows",
+            "terminal_count",
+            "terminal_column",
+            "label_column",
+            "output_genes",
+            "all_layers",
+            "shard",
+            "shards",
+        ],
         Network => &[
             "genes",
             "components",
@@ -83,9 +91,9 @@ const IDLE: &[Idle] = &[
         |call| call.options.flag("rna_only")),
     Idle(Velocity, &["link_p"], "with `link_reach` 0",
         |call| call.options.count("link_reach") == 0),
-    Idle(Velocity, &["terminal_count"], "with `terminal_column`",
+    Idle(Velocity, &["terminal_count", "label_column"], "with `terminal_column`",
         |call| call.names("terminal_column")),
-    Idle(Perturb, &["terminal_count"], "with `terminal_column`",
+    Idle(Perturb, &["terminal_count", "label_column"], "with `terminal_column`",
         |call| call.names("terminal_column")),
 
     Idle(Network, &["hidden_units", "network_steps"], "with `hidden_layers` 0",

@@ -28,6 +28,20 @@ pub const OPTIONS: &[Spec] = &[
         "",
         "The genes among which the modelled ones are chosen. Depth still comes from all genes.",
     ),
+    Velocity.option(
+        "output_genes",
+        Kind::Names,
+        "",
+        "The genes to give layers for: any of the input's, fitted or not. By default the fitted \
+         and the variable ones.",
+    ),
+    Velocity.option(
+        "all_layers",
+        Kind::Flag,
+        "false",
+        "Write every layer to a file that has over twice as many genes as the result. Otherwise \
+         it gets Ms, Mu and velocity.",
+    ),
     Velocity.option("rna_only", Kind::Flag, "false", "Fit the velocity without chromatin."),
     Velocity.option(
         "basis",

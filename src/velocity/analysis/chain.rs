@@ -10,7 +10,6 @@ use crate::prep::graph;
 
 const TOLERANCE: f64 = 1e-7;
 const MOST_STEPS: usize = 5000;
-const CLIMB_STEPS: usize = 3;
 /// The share of each step that ignores the velocity, as CellRank advises against noise.
 const DIFFUSION: f32 = 0.2;
 
@@ -56,7 +55,7 @@ pub fn solve(job: &Job, chain: &Csr, right: Array1<f64>) -> Result<Array1<f64>> 
 
 /// The height of each cell in the flow: the least-squares potential whose rise along each edge is
 /// the mean cosine in that direction. It is the logarithm of where a reversible chain settles, so
-/// a minor fate stands out as well as a major one.
+/// a minor fate stands out as well as a major one. A cell with no edge has NaN.
 pub fn potential(job: &Job, edges: &Csr, cosines: &Csr) -> Result<Vec<f64>> {
     let (outward, inward) = (cosines.row_sums(), cosines.column_sums());
     let degree = |cell: usize| edges.row(cell).0.len().max(1) as f64;
@@ -64,7 +63,10 @@ pub fn potential(job: &Job, edges: &Csr, cosines: &Csr) -> Result<Vec<f64>> {
     // The slight leak fixes the level, which the differences leave free.
     let chain = edges.map(|cell, _, _| ((1.0 - 1e-6) / degree(cell)) as f32);
     let heights = solve(job, &chain, (0..edges.nrows()).map(inflow).collect())?;
-    Ok(step(&graph::smoothing(edges), &heights).to_vec())
+    let heights = step(&graph::smoothing(edges), &heights).into_iter().enumerate();
+    Ok(heights
+        .map(|(cell, own)| if edges.row(cell).0.is_empty() { f64::NAN } else { own })
+        .collect())
 }
 
 /// The walk that fates are taken on.
@@ -73,25 +75,18 @@ pub fn diffused(transitions: &Csr) -> Csr {
     transitions.map(|cell, _, probability| (1.0 - DIFFUSION) * probability + even(cell))
 }
 
-/// How far the potential rises, around each cell, in the first few steps of a walk.
-pub fn climbs(edges: &Csr, transitions: &Csr, potential: &[f64]) -> Vec<f64> {
-    let (chain, start) = (diffused(transitions), Array1::from(potential.to_vec()));
-    let end = (0..CLIMB_STEPS).fold(start.clone(), |heights, _| step(&chain, &heights));
-    step(&graph::smoothing(edges), &(end - start)).to_vec()
-}
-
 /// Cells × states: the probability that a walk reaches each of the `states` first. A cell from
 /// which none can be reached has zeros.
 pub fn absorption(job: &Job, transitions: &Csr, states: &[State]) -> Result<Array2<f32>> {
     let cells = transitions.nrows();
     let mut absorbing = vec![false; cells];
-    states.iter().flat_map(|state| &state.cells).for_each(|&cell| absorbing[cell] = true);
+    states.iter().flat_map(|state| &state.committed).for_each(|&cell| absorbing[cell] = true);
     let chain = diffused(transitions).map(|cell, _, p| if absorbing[cell] { 0.0 } else { p });
     let mut fates = Array2::zeros((cells, states.len()));
     for (at, state) in states.iter().enumerate() {
         job.progress("fates", at, states.len())?;
         let mut right = Array1::zeros(cells);
-        state.cells.iter().for_each(|&cell| right[cell] = 1.0);
+        state.committed.iter().for_each(|&cell| right[cell] = 1.0);
         fates.column_mut(at).assign(&solve(job, &chain, right)?.mapv(|p| p.max(0.0) as f32));
     }
     job.progress("fates", states.len(), states.len())?;

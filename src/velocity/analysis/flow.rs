@@ -1,9 +1,9 @@
 //! What velocities imply on the neighbour graph: transitions, arrows, states and fates.
 
-use ndarray::{Array2, ArrayView1};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use super::chain;
-use super::states::{self, State};
+use super::states::{self, Landscape, State};
 use crate::compute::Job;
 use crate::data::{Csr, Dataset, Options, Result, Results, Table};
 use crate::prep::transitions::{self, transitions};
@@ -14,6 +14,7 @@ pub struct Settings {
     pub terminal_column: Option<String>,
     /// 0 decides from the data.
     pub terminal_count: usize,
+    pub label_column: Option<String>,
 }
 
 impl Settings {
@@ -22,6 +23,7 @@ impl Settings {
             arrows: options.list("arrows"),
             terminal_column: options.text("terminal_column"),
             terminal_count: options.count("terminal_count"),
+            label_column: options.text("label_column"),
         }
     }
 
@@ -51,14 +53,29 @@ pub struct Flow {
 }
 
 impl Flow {
-    /// `cosines` come from a `kernel`, with a row for each of the dataset's cells.
-    pub fn of(job: &Job, dataset: &Dataset, cosines: Csr, settings: &Settings) -> Result<Self> {
+    /// `cosines` come from a `kernel`, with a row for each of the dataset's cells, which lie at
+    /// `points`. A cycle has neither root nor end, so cells that are `cycling` get no potential.
+    pub fn of(
+        job: &Job,
+        dataset: &Dataset,
+        cosines: Csr,
+        points: ArrayView2<f32>,
+        cycling: &[bool],
+        settings: &Settings,
+    ) -> Result<Self> {
+        let open =
+            cosines.map(|from, to, cosine| cosine * f32::from(!cycling[from] && !cycling[to]));
         let (edges, transitions) =
-            (graph::symmetrised(&cosines.map(|_, _, _| 1.0)), transitions(&cosines));
-        let potential = chain::potential(job, &edges, &cosines)?;
+            (graph::symmetrised(&open.map(|_, _, _| 1.0)), transitions(&cosines));
+        let potential = chain::potential(job, &edges, &open)?;
         let roots = states::roots(&edges, &potential);
-        let climbs = chain::climbs(&edges, &transitions, &potential);
-        let terminals = states::terminal(dataset, &edges, &potential, &climbs, settings)?;
+        let landscape = Landscape {
+            edges: &edges,
+            potential: &potential,
+            points: points.view(),
+            roots: &roots,
+        };
+        let terminals = states::terminal(job, dataset, &landscape, settings)?;
         let fates = chain::absorption(job, &transitions, &terminals)?;
         Ok(Self { cosines, transitions, potential, roots, terminals, fates })
     }
@@ -95,7 +112,8 @@ impl Flow {
             best.map_or("", |at| self.terminals[at].name.as_str())
         };
         let entropy = |fates: ArrayView1<f32>| {
-            fates.iter().filter(|&&p| p > 0.0).fold(0.0_f32, |sum, p| sum - p * p.ln())
+            let terms = fates.iter().filter(|&&p| p > 0.0).map(|p| 0.0 - p * p.ln());
+            terms.reduce(|sum, term| sum + term).unwrap_or(f32::NAN)
         };
         table
             .with("potential", self.potential.iter().map(scaled).collect::<Vec<_>>())
@@ -115,6 +133,7 @@ impl Flow {
             .with("state", all().map(|state| state.name.as_str()).collect::<Vec<_>>())
             .with("kind", kinds.concat())
             .with("cells", all().map(|state| state.cells.len()).collect::<Vec<_>>())
+            .with("committed_cells", Vec::from_iter(all().map(|state| state.committed.len())))
             .with(
                 "cell",
                 all().map(|state| dataset.cells[state.cells[0]].as_str()).collect::<Vec<_>>(),

@@ -22,7 +22,7 @@ impl Fit {
     }
 
     /// The dataset's positions of the genes that are modelled or expressed, ascending.
-    pub(super) fn expressed_genes(&self) -> Vec<usize> {
+    pub fn expressed_genes(&self) -> Vec<usize> {
         let least = least_detections(self.cells().count()) as f64;
         let mut expressed = vec![false; self.cells().metadata.rna.features.len()];
         for part in self.cells().rna.parts(Transcripts::Total) {
@@ -44,11 +44,11 @@ impl Fit {
     }
 
     /// The dataset's positions of the `wanted` genes or, without any, of the expressed ones.
-    pub(super) fn listed_genes(&self, job: &Job, wanted: &[String]) -> Result<Vec<usize>> {
+    pub fn listed_genes(&self, job: &Job, wanted: &[String]) -> Result<Vec<usize>> {
         if wanted.is_empty() {
             return Ok(self.expressed_genes());
         }
-        let (listed, missing) = self.lookup().list(wanted, "genes to analyse")?;
+        let (listed, missing) = self.lookup().list(wanted, "listed genes")?;
         if !missing.is_empty() {
             let (count, such) = (missing.len(), examples(&missing, 5));
             job.warn(format!("{count} listed genes are not in the data: {such}"));

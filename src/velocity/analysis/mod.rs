@@ -1,6 +1,7 @@
 //! What a fitted velocity model says about cells: their flow, differences between groups, the
 //! drivers of fates, perturbations, single peaks, and agreement with known transitions.
 
+mod branches;
 pub mod chain;
 mod comparison;
 mod differential;
@@ -10,6 +11,7 @@ mod dynamics;
 pub mod flow;
 pub mod gaussian_process;
 mod genes;
+pub mod labels;
 mod motion;
 pub mod peaks;
 mod perturb;

@@ -11,17 +11,6 @@ use crate::prep::{stats, transitions};
 use crate::velocity::{CHUNK, Decoded, Fit, Posterior, chunks};
 
 impl Fit {
-    pub fn is_directed(&self, row: usize) -> bool {
-        self.posterior.time[row].is_finite()
-    }
-
-    /// Each row's latent time; NaN for a cell that is not directed.
-    pub fn known_time(&self) -> Vec<f32> {
-        let known =
-            |(row, &time): (usize, &f32)| if self.is_directed(row) { time } else { f32::NAN };
-        self.posterior.time.iter().enumerate().map(known).collect()
-    }
-
     pub fn require_direction(&self, analysis: &str) -> Result<()> {
         ensure!(
             (0..self.cells().count()).any(|row| self.is_directed(row)),
@@ -33,7 +22,9 @@ impl Fit {
     }
 
     pub fn flow(&self, job: &Job, settings: &flow::Settings) -> Result<Flow> {
-        Flow::of(job, &self.cells().metadata, self.cosines(job)?.clone(), settings)
+        let (cells, cosines) = (self.cells(), self.cosines(job)?.clone());
+        let cycling = Vec::from_iter((0..cells.count()).map(|row| self.certainty.cycles(row)));
+        Flow::of(job, &cells.metadata, cosines, cells.points.view(), &cycling, settings)
     }
 
     /// The part of each cell's depth that is its size.
@@ -114,10 +105,11 @@ impl Fit {
     pub fn cosines_of(&self, job: &Job, posterior: &Posterior, state: &Array2<f32>) -> Result<Csr> {
         let (genes, kernel, cells) =
             (self.flow_genes(), transitions::kernel(state.view()), self.cells());
+        let edges = self.directed_graph();
         let of_chunk = |rows: &[usize]| {
             let solved =
                 self.model.decode_rows(&self.prepared, posterior, rows, true, Some(&genes))?;
-            kernel.rows(job, &cells.graph, rows[0], solved.velocity(S).view())
+            kernel.rows(job, &edges, rows[0], solved.velocity(S).view())
         };
         let mut cosines = Csr::new(cells.count());
         let parts = chunks::map(job, "transitions", &Vec::from_iter(0..cells.count()), &of_chunk)?;

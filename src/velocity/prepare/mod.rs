@@ -41,6 +41,8 @@ pub struct Prepared {
     pub batch: Vec<usize>,
     pub has_atac: Vec<bool>,
     pub(super) layers: Vec<Layer>,
+    /// If not, u is a copy of s, which the encoder reads and the loss leaves out.
+    pub(super) has_unspliced: bool,
     /// The part of each cell's depth that is its size; see `Gains`.
     pub(super) sizes: Vec<f32>,
     pub(super) covariates: Array2<f32>,
@@ -135,7 +137,7 @@ impl Preparation {
     /// Learns how to prepare cells from these, and prepares them.
     pub fn fit(job: &Job, cells: Arc<Cells>, settings: &Settings) -> Result<(Self, Prepared)> {
         let genes = cells.kinetic_genes();
-        cells.rna.require_nascent()?;
+        super::can_fit(&cells)?;
         ensure!(
             !genes.is_empty(),
             Data,
@@ -162,11 +164,18 @@ impl Preparation {
 
     /// `genes` are the dataset's positions of the model's.
     pub fn apply(&self, cells: Arc<Cells>, genes: Vec<Option<usize>>) -> Result<Prepared> {
-        let parts = [cells.rna.require_nascent()?, &cells.rna.mature].into_iter();
+        let mut layers = match self.has_unspliced() {
+            true => {
+                vec![cells.rna.require_nascent()?.layer(&genes), cells.rna.mature.layer(&genes)]
+            }
+            false => vec![cells.rna.total_layer(&genes); 2],
+        };
+        layers.extend(cells.chromatin.iter().map(|open| open.layer(&genes)));
         let batches = self.reference.find_samples(&cells.samples.names);
         let batch = |&sample: &usize| batches[sample].unwrap_or(self.reference.reference_sample);
         let mut prepared = Prepared {
-            layers: parts.chain(&cells.chromatin).map(|part| part.layer(&genes)).collect(),
+            layers,
+            has_unspliced: self.has_unspliced(),
             batch: cells.samples.codes.iter().map(batch).collect(),
             has_atac: cells.has_atac(),
             sizes: vec![1.0; cells.count()],
@@ -178,6 +187,10 @@ impl Preparation {
         };
         self.gains.iter().for_each(|gains| prepared.apply_gains(gains));
         Ok(prepared)
+    }
+
+    pub fn has_unspliced(&self) -> bool {
+        self.reference.capture.len() == 2
     }
 
     /// Whether chromatin tells the encoder about a cell too, and not only the decoder.
@@ -203,7 +216,8 @@ impl Preparation {
 
     /// For each of u, s and c, batches × the model's genes.
     pub fn capture(&self) -> Vec<Array2<f32>> {
-        let rna = self.reference.capture.iter().rev().map(|all| all.select(Axis(1), &self.genes));
+        let rna = self.reference.capture.iter().rev().cycle().take(2);
+        let rna = rna.map(|all| all.select(Axis(1), &self.genes));
         let chromatin = self.reference.chromatin.as_ref();
         rna.chain(chromatin.map(|own| own.capture.select(Axis(1), &self.among_linked()))).collect()
     }
@@ -212,7 +226,7 @@ impl Preparation {
     pub fn is_sound(&self) -> bool {
         let (reference, genes) = (&self.reference, &self.genes);
         reference.is_sound()
-            && reference.capture.len() == 2
+            && (self.has_unspliced() || reference.chromatin.is_some())
             && genes.is_sorted_by(|a, b| a < b)
             && genes.last().is_some_and(|&last| last < reference.genes.len())
             && (reference.chromatin.is_none() || self.among_linked().len() == genes.len())

@@ -7,6 +7,7 @@ use ndarray::{Array1, Array2, Axis};
 use super::Prepared;
 use crate::cells::{self, Cells, Layer, capture_ratio, count_units};
 use crate::compute::Job;
+use crate::compute::kinetics::{C, S};
 use crate::data::names::{Lookup, examples};
 use crate::data::{Dataset, Options, Result};
 use crate::ensure;
@@ -79,10 +80,11 @@ impl Model {
             let rows = spread_evenly(&members[sample], CALIBRATION.0);
             let moments = prepared.moments(&rows);
             let posterior = self.encode_moments(prepared, &rows, &moments)?;
-            let decoded = self.decode(posterior.z.view(), &posterior.time, None, None)?;
+            let solved = self.solve(posterior.z.view(), &posterior.time, None, None)?;
             let observed = [&moments.u, &moments.s].into_iter().chain(&moments.c);
-            for (part, (observed, expected)) in
-                observed.zip([decoded.u, decoded.s, decoded.c]).enumerate()
+            for (part, (observed, expected)) in observed
+                .zip([self.read_as_unspliced(), S, C].map(|at| solved.level(at)))
+                .enumerate()
             {
                 let exposure = |row: &usize| prepared.layers[part].exposure[*row];
                 let weights: Array1<f32> = rows.iter().map(exposure).collect();

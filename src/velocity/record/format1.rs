@@ -74,6 +74,8 @@ impl TryFrom<Format1> for Record {
             clock: old.clock,
             encoder: old.encoder,
             decoder: old.decoder,
+            landmarks: None,
+            drift: None,
             velocity_genes: old.velocity_genes,
             diagnostics: old.record,
         })

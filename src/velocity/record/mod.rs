@@ -5,11 +5,12 @@ mod format1;
 mod networks;
 mod preparation;
 
+use ndarray::Array2;
 use networks::{DecoderRecord, EncoderRecord};
 use preparation::PreparationRecord;
 use serde::{Deserialize, Serialize};
 
-use super::{Diagnostics, Model};
+use super::{Certainty, Diagnostics, Landmarks, Model};
 use crate::cells::order::Clock;
 use crate::data::{Options, Result, Table};
 use crate::io::model_file::Saved;
@@ -40,6 +41,15 @@ use record;
 
 record!(ClockRecord for Clock { origin: f64, span: f64 });
 
+record!(LandmarksRecord for Landmarks { places: Array2<f32>, certainty: CertaintyRecord });
+
+record!(CertaintyRecord for Certainty {
+    directed: Vec<bool>,
+    confidence: Vec<f32>,
+    time_sd: Vec<f32>,
+    phase: Vec<f32>,
+});
+
 record!(DiagnosticsRecord for Diagnostics {
     summary: Table,
     genes: Table,
@@ -57,6 +67,8 @@ pub struct Record {
     clock: ClockRecord,
     encoder: EncoderRecord,
     decoder: DecoderRecord,
+    landmarks: Option<LandmarksRecord>,
+    drift: Option<Array2<f32>>,
     velocity_genes: Vec<bool>,
     diagnostics: DiagnosticsRecord,
 }
@@ -72,6 +84,8 @@ impl Saved for Model {
             clock: self.clock.into(),
             encoder: self.encoder.clone().into(),
             decoder: self.decoder.clone().into(),
+            landmarks: self.landmarks.clone().map(Into::into),
+            drift: self.drift.clone(),
             velocity_genes: self.velocity_genes.clone(),
             diagnostics: self.diagnostics.clone().into(),
         })
@@ -84,6 +98,8 @@ impl Saved for Model {
         let (clock, diagnostics) = (record.clock.into(), record.diagnostics.into());
         let model = Self {
             velocity_genes: record.velocity_genes,
+            drift: record.drift,
+            landmarks: record.landmarks.map(Into::into),
             ..Self::new(record.options, preparation, clock, networks, diagnostics)
         };
         model.validate().map(|()| model)

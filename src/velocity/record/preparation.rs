@@ -46,7 +46,7 @@ pub struct PreparationRecord {
     pub typical_depth: f32,
     pub input_genes: usize,
     pub shares: Vec<f32>,
-    /// Spliced, then unspliced.
+    /// Spliced, then any unspliced.
     pub capture: Vec<Array2<f32>>,
     pub space: SpaceRecord,
     pub chromatin: Option<ChromatinRecord>,

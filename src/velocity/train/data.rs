@@ -27,6 +27,7 @@ pub struct Data {
     pub conditions: Array2<f32>,
     pub batch: Vec<usize>,
     pub has_atac: Vec<bool>,
+    has_unspliced: bool,
     /// Batches × columns: 1, or 0 where a gene is masked.
     pub masks: Array2<f32>,
     pub training: Vec<usize>,
@@ -149,6 +150,7 @@ impl Data {
             ),
             batch,
             has_atac: rows.iter().map(|&row| prepared.has_atac[row]).collect(),
+            has_unspliced: prepared.has_unspliced,
             masks: masks(prepared, batches),
             validation: training.split_off(rows.len() - held_out),
             training,
@@ -156,6 +158,13 @@ impl Data {
             blended,
         };
         Ok((data, states))
+    }
+
+    /// The `masks`, with 0 for a u that was not measured.
+    pub fn precisions(&self) -> Array2<f32> {
+        let mut all = self.masks.clone();
+        all.slice_mut(s![.., ..self.genes]).mapv_inplace(|own| own * f32::from(self.has_unspliced));
+        all
     }
 
     pub fn has_chromatin(&self) -> bool {

@@ -99,7 +99,7 @@ impl<'a, 'b> FirstStage<'a, 'b> {
 }
 
 impl Stage for FirstStage<'_, '_> {
-    /// The misfit alone, so that the stages can be compared. `learn` adds the KL divergences.
+    /// The misfit alone, as in stage 2. `learn` adds the KL divergences.
     fn run(&mut self, backend: &dyn Backend, rows: &[usize], pass: &mut Pass) -> Result<()> {
         self.load(backend, rows)?;
         let hidden = self.hidden.forward(backend, &self.encoder_inputs, pass)?;

@@ -24,15 +24,19 @@ use super::decoder::Decoder;
 use super::encoder::Encoder;
 use super::prepare::Preparation;
 use super::{Prepared, Settings};
-use crate::cells::Order;
+use crate::cells::order::Motion;
+use crate::cells::{Cells, Order, weighted_sums};
 use crate::compute::Job;
 use crate::compute::kinetics::C;
 use crate::data::{Result, Table, random};
 use crate::nn::Mlp;
 use crate::prep::graph;
 
-/// Stage 2 is run again while it has not beaten stage 1, up to this many times in all.
-const MOST_ROUNDS: usize = 3;
+/// Late enough for stage 1 to have all but reached a steady state.
+const RESTING_TIME: f32 = 0.5;
+const SPREADING_ROUNDS: usize = 20;
+/// The weight of `RESTING_TIME` beside that of a directed cell.
+const FAINT: f32 = 1e-3;
 
 pub struct Trained {
     pub encoder: Encoder,
@@ -43,13 +47,27 @@ pub struct Trained {
     pub bases: Option<Vec<(&'static str, f64)>>,
     /// Batches × the columns of a state: 0 where a gene was masked.
     pub masks: ndarray::Array2<f32>,
-    /// The stage that was kept, and its validation loss.
+    /// The last stage, and its validation loss.
     pub stage: usize,
     pub loss: f64,
     pub converged: bool,
-    /// Whether stage 2 was run and lost.
-    pub fell_back: bool,
     pub history: Table,
+}
+
+/// The kinetics need a time for every cell. One that is not directed takes that of the directed
+/// cells nearby, so that the encoder has no cliff to learn, or else `RESTING_TIME`.
+fn prior_times(cells: &Cells, order: &Order) -> Vec<f32> {
+    let smoothing = cells.blending.as_ref().unwrap_or(&cells.smoothing);
+    let spread = |known: &dyn Fn(usize) -> f32| {
+        let rounds = if order.directed.contains(&false) { SPREADING_ROUNDS } else { 1 };
+        (0..rounds).fold(vec![0.0; cells.count()], |before, _| {
+            let around = weighted_sums(smoothing, &before).into_iter().enumerate();
+            around.map(|(row, mean)| if order.directed[row] { known(row) } else { mean }).collect()
+        })
+    };
+    let (times, weights) = (spread(&|row| order.time[row]), spread(&|_| 1.0));
+    let blend = |(time, weight): (f32, f32)| (time + FAINT * RESTING_TIME) / (weight + FAINT);
+    times.into_iter().zip(weights).map(blend).collect()
 }
 
 /// Trains on these `rows` of the prepared cells, in this `order`.
@@ -63,7 +81,9 @@ pub fn run(
 ) -> Result<Trained> {
     let (backend, seed, reference) =
         (job.backend(), settings.seed, preparation.reference.reference_sample);
-    let times: Vec<f32> = rows.iter().map(|&row| order.time[row]).collect();
+    let all_times = prior_times(&prepared.cells, order);
+    let (times, motions): (Vec<f32>, Vec<Motion>) =
+        rows.iter().map(|&row| (all_times[row], order.motion(row))).unzip();
     let (data, standardised) =
         Data::gather(job, prepared, rows, preparation.reference.samples.len(), seed)?;
     let levels = Levels::measure(&data, standardised.view(), &times);
@@ -81,48 +101,30 @@ pub fn run(
     let read = if preparation.places_by_chromatin() { data.means.len() } else { C * data.genes };
     let mut first =
         FirstStage::new(backend, &mut objective, start::encoder(&data, read, latent, rng), &times)?;
-    let mut histories = vec![History::default()];
-    schedule.run(1, steps * 3 / 5, &mut first, &mut histories[0])?;
+    let mut histories = vec![schedule.run(1, steps * 3 / 5, &mut first)?];
     let encoder = first.finish()?;
-    let mut decoder = objective.decoder(backend, Ancestry::single_origin(latent))?;
-    let mut rate_sd = objective.rates.posterior_sd()?;
     let likeliest = objective.mixture.as_ref().map(Mixture::likeliest).transpose()?;
-    let named = |(basis, weight): (Basis, f64)| (basis.name, weight);
-    let (bases, mut stage) = (likeliest.map(|all| all.into_iter().map(named).collect()), 1);
-
-    if settings.second_stage {
+    let mut decoder =
+        objective.decoder(backend, Ancestry::single_origin(latent), likeliest.as_deref())?;
+    if settings.second_stage && order.directed.contains(&true) {
         let posterior = encoder.posterior(standardised.view(), data.conditions.view());
-        let mut second = SecondStage::new(
-            job,
-            &mut objective,
-            &decoder,
-            &posterior,
-            &graph::symmetrised(&order.transitions.select_rows(rows).select_columns(rows)),
-            reference,
-            seed,
-        )?;
-        let mut history = History::default();
-        for _ in 0..MOST_ROUNDS {
-            if history.best() >= histories[0].best() {
-                schedule.run(2, steps, &mut second, &mut history)?;
-            }
-        }
-        histories.push(history);
-        if histories[1].best() < histories[0].best() {
-            (decoder, stage) = (second.finish(backend)?, 2);
-            rate_sd = objective.rates.posterior_sd()?;
-        }
+        let edges = graph::symmetrised(&order.transitions.select_rows(rows).select_columns(rows));
+        let flow = (&edges, &motions[..]);
+        let mut second =
+            SecondStage::new(job, &mut objective, &decoder, &posterior, flow, reference, seed)?;
+        histories.push(schedule.run(2, steps, &mut second)?);
+        decoder = second.finish(backend)?;
     }
+    let named = |(basis, weight): (Basis, f64)| (basis.name, weight);
     Ok(Trained {
         encoder,
         decoder,
-        rate_sd,
-        bases,
+        rate_sd: objective.rates.posterior_sd()?,
+        bases: likeliest.map(|all| all.into_iter().map(named).collect()),
         masks: data.masks.clone(),
-        stage,
-        loss: histories[stage - 1].best(),
-        converged: histories[..stage].iter().all(History::converged),
-        fell_back: stage < histories.len(),
+        stage: histories.len(),
+        loss: histories[histories.len() - 1].best(),
+        converged: histories.iter().all(History::converged),
         history: History::table(&histories),
     })
 }

@@ -58,6 +58,16 @@ struct Workspace {
     fit: Fit,
 }
 
+/// Each gene's loss since the last `take_loss`, and the gradients of the last `run`, all summed over
+/// the bases.
+#[derive(Default)]
+pub struct Sums {
+    loss: Tensor,
+    logits: Tensor,
+    pub durations: Tensor,
+    parameters: Tensor,
+}
+
 pub struct Objective<'a> {
     pub data: &'a Data,
     pub network: Mlp,
@@ -66,9 +76,7 @@ pub struct Objective<'a> {
     pub mixture: Option<Mixture>,
     /// Those of each basis.
     switches: Vec<[Tensor; 2]>,
-    /// Each gene's loss since the last `take_loss`, and the gradients of the last `run`, all summed
-    /// over the bases.
-    pub sums: Fit,
+    pub sums: Sums,
     masks: Tensor,
     work: Workspace,
 }
@@ -89,8 +97,8 @@ impl<'a> Objective<'a> {
             starts: Parameter::new(backend, starts)?,
             mixture: None,
             switches: Vec::new(),
-            sums: Fit { loss: Tensor::zeros(backend, 1, data.genes)?, ..Fit::default() },
-            masks: Tensor::from_array(backend, data.masks.view())?,
+            sums: Sums { loss: Tensor::zeros(backend, 1, data.genes)?, ..Sums::default() },
+            masks: Tensor::from_array(backend, data.precisions().view())?,
             work: Workspace::default(),
         };
         objective.set_mixture(backend, mixture).map(|()| objective)
@@ -215,8 +223,14 @@ impl<'a> Objective<'a> {
         checkpoint(backend, all, back)
     }
 
-    /// The decoder as it stands, with the origins as its only known states.
-    pub fn decoder(&mut self, backend: &dyn Backend, ancestry: Ancestry) -> Result<Decoder> {
+    /// The decoder as it stands, with the origins as its only known states and each gene in its
+    /// `likeliest` basis, if it has bases.
+    pub fn decoder(
+        &mut self,
+        backend: &dyn Backend,
+        ancestry: Ancestry,
+        likeliest: Option<&[(Basis, f64)]>,
+    ) -> Result<Decoder> {
         self.rates.draw(backend, &mut Pass::Evaluate)?;
         let mut parameters = self.rates.values.to_array()?;
         for mut batch in parameters.axis_chunks_iter_mut(Axis(0), 3) {
@@ -225,8 +239,7 @@ impl<'a> Objective<'a> {
             });
             batch.row_mut(OFFSET).scaled_add(1.0, &self.data.means);
         }
-        let likeliest = self.mixture.as_ref().map(Mixture::likeliest).transpose()?;
-        let [gates, mask] = switches(self.data, &|gene| likeliest.as_ref().map(|all| all[gene].0));
+        let [gates, mask] = switches(self.data, &|gene| likeliest.map(|all| all[gene].0));
         let states = self.starts.value.to_array()? * &mask;
         Ok(Decoder { network: self.network.weights()?, gates, parameters, ancestry, states })
     }

@@ -64,23 +64,14 @@ pub struct Schedule<'a> {
 }
 
 impl Schedule<'_> {
-    /// Adds to the `history`, and leaves the stage at its best check. `number` is 1 or 2.
-    pub fn run(
-        &self,
-        number: usize,
-        steps: usize,
-        stage: &mut dyn Stage,
-        history: &mut History,
-    ) -> Result<()> {
+    /// Leaves the stage at its best check. `number` is 1 or 2.
+    pub fn run(&self, number: usize, steps: usize, stage: &mut dyn Stage) -> Result<History> {
         let (backend, name) = (self.job.backend(), format!("velocity stage {number}"));
         let (size, mut queue) = (MINI_BATCH.min(self.training.len()), Vec::new());
-        let (before, mut unchecked) = (history.0.last().map_or(0, |check| check.step), 0.0);
+        let (mut history, mut unchecked) = (History::default(), 0.0);
         for step in 0..=steps {
             self.job.progress(&name, step, steps)?;
-            if history.0.is_empty()
-                || (step > 0 && step % steps.div_ceil(CHECKS) == 0)
-                || step == steps
-            {
+            if step % steps.div_ceil(CHECKS) == 0 || step == steps {
                 let training = stage.take_loss(backend)? / std::mem::take(&mut unchecked);
                 stage.run(backend, self.validation, &mut Pass::Evaluate)?;
                 let validation = stage.take_loss(backend)?;
@@ -92,12 +83,12 @@ impl Schedule<'_> {
                 if validation < history.best() {
                     stage.checkpoint(backend, false)?;
                 }
-                history.0.push(Check { stage: number, step: before + step, training, validation });
+                history.0.push(Check { stage: number, step, training, validation });
             }
             if step == steps {
                 break;
             }
-            let mut rng = random::stream(self.seed, &name, (before + step) as u64);
+            let mut rng = random::stream(self.seed, &name, step as u64);
             if queue.len() < size {
                 queue = random::permutation(&mut rng, self.training.len());
             }
@@ -110,6 +101,6 @@ impl Schedule<'_> {
                 (progress / WARM_UP).min(0.5 + 0.5 * (std::f32::consts::PI * progress).cos());
             stage.learn(backend, pace, progress)?;
         }
-        stage.checkpoint(backend, true)
+        stage.checkpoint(backend, true).map(|()| history)
     }
 }

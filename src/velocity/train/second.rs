@@ -5,6 +5,7 @@ use ndarray::{Array2, ArrayView2, Axis};
 use super::data::{MiniBatch, send};
 use super::objective::{Objective, Paths};
 use super::schedule::Stage;
+use crate::cells::order::Motion;
 use crate::cells::side_by_side;
 use crate::compute::{Backend, Job, Tensor};
 use crate::data::{Csr, Result};
@@ -27,18 +28,18 @@ pub struct SecondStage<'a, 'b> {
 }
 
 impl<'a, 'b> SecondStage<'a, 'b> {
-    /// The origins begin at what the `first` stage predicts for them.
+    /// The `graph` joins the cells that are directed. The origins begin at what the `first` stage predicts for them.
     pub fn new(
         job: &Job,
         objective: &'a mut Objective<'b>,
         first: &Decoder,
         posterior: &Posterior,
-        graph: &Csr,
+        (graph, motions): (&Csr, &[Motion]),
         reference: usize,
         seed: u64,
     ) -> Result<Self> {
         let (data, z) = (objective.data, posterior.z.view());
-        let (ancestry, origins) = Ancestry::lineage(job, z, &posterior.time, graph, seed)?;
+        let (ancestry, origins) = Ancestry::lineage(job, z, &posterior.time, graph, motions, seed)?;
         let as_reference = |z: ArrayView2<f32>| {
             let labels = conditions(
                 &vec![reference; z.nrows()],
@@ -70,7 +71,7 @@ impl<'a, 'b> SecondStage<'a, 'b> {
     }
 
     pub fn finish(self, backend: &dyn Backend) -> Result<Decoder> {
-        let mut decoder = self.objective.decoder(backend, self.ancestry)?;
+        let mut decoder = self.objective.decoder(backend, self.ancestry, None)?;
         let (inputs, routes) = self.anchors;
         let count = inputs.nrows();
         let anchors = decoder.solve(inputs.view(), &routes, &vec![self.reference; count], count)?.1;
