@@ -68,7 +68,7 @@ impl Linked {
 impl Cells {
     pub fn new(job: &Job, dataset: &Dataset, settings: &Settings) -> Result<Self> {
         job.progress(STAGE, 0, 4)?;
-        let mut input = Input::read(dataset, settings)?;
+        let mut input = Input::read(job, dataset, settings)?;
         let given = input.representation(settings)?;
         input.graph(settings)?;
         let mut selection =

@@ -5,9 +5,23 @@ use std::borrow::Cow;
 use ndarray::Array2;
 
 use super::rna::{Layers, Rna};
-use super::{KEPT, LEAST_CELLS, Samples, Settings};
+use super::{KEPT, LEAST_CELLS, Samples, Settings, strays};
+use crate::compute::Job;
 use crate::data::{Csr, Dataset, Result};
+use crate::prep::qc::{EMPTY_DROPLET, empty_droplets};
 use crate::{bail, ensure};
+
+const NO_RNA: &str = "no RNA";
+const NO_UNSPLICED: &str = "no unspliced counts";
+const STRAY: &str = "stray cell";
+/// How each kind of cell that is set aside continues "N cells ...".
+const LOSSES: [(&str, &str); 3] = [
+    (EMPTY_DROPLET, "have so few counts that they are taken for empty droplets"),
+    (NO_UNSPLICED, "have no unspliced count, where the other cells have many"),
+    (STRAY, "are strays, unlike all but a handful of others"),
+];
+/// A cell that should have this many unspliced counts, and has none, was not counted for them.
+const LEAST_EXPECTED_UNSPLICED: f64 = 30.0;
 
 pub(super) struct Input<'a> {
     /// The kept cells alone.
@@ -19,14 +33,54 @@ pub(super) struct Input<'a> {
     pub warnings: Vec<String>,
 }
 
+/// For each barcode, `KEPT` or why its counts alone rule it out.
+fn judge(layers: &Layers) -> Vec<&'static str> {
+    let total = layers.total();
+    let (totals, is_empty) = (total.row_sums(), empty_droplets(&total));
+    let unspliced = layers.nascent.as_ref().ok().filter(|it| it.is_whole()).map(|it| it.row_sums());
+    let share = unspliced.iter().flatten().sum::<f64>() / totals.iter().sum::<f64>();
+    let lacks_unspliced = |cell: usize| {
+        unspliced.as_ref().is_some_and(|all| all[cell] == 0.0)
+            && share * totals[cell] >= LEAST_EXPECTED_UNSPLICED
+    };
+    let status = |cell: usize| match () {
+        () if totals[cell] <= 0.0 => NO_RNA,
+        () if is_empty[cell] => EMPTY_DROPLET,
+        () if lacks_unspliced(cell) => NO_UNSPLICED,
+        () => KEPT,
+    };
+    (0..totals.len()).map(status).collect()
+}
+
 impl<'a> Input<'a> {
-    pub fn read(whole: &'a Dataset, settings: &Settings) -> Result<Self> {
-        let (mut layers, mut warnings) = (Layers::read(whole, settings.scale)?, Vec::new());
-        if let (true, Err(cause)) = (whole.has_splicing(), &layers.nascent) {
-            warnings.push(format!("unspliced counts are not used: {cause}"));
+    pub fn read(job: &Job, whole: &'a Dataset, settings: &Settings) -> Result<Self> {
+        let layers = Layers::read(whole, settings.scale)?;
+        let mut input = Self::keeping(whole, &layers, judge(&layers), settings)?;
+        let strays = strays::find(job, &input, settings)?;
+        if !strays.is_empty() {
+            let mut status = std::mem::take(&mut input.status);
+            strays.iter().for_each(|&row| status[input.kept[row]] = STRAY);
+            drop(input);
+            input = Self::keeping(whole, &layers, status, settings)?;
         }
-        let judge = |&total: &f64| if total > 0.0 { KEPT } else { "no RNA" };
-        let status: Vec<&str> = layers.totals().iter().map(judge).collect();
+        if let (true, Err(cause)) = (whole.has_splicing(), &layers.nascent) {
+            input.warnings.push(format!("unspliced counts are not used: {cause}"));
+        }
+        for (reason, finding) in LOSSES {
+            let count = input.status.iter().filter(|&&own| own == reason).count();
+            if count > 0 {
+                input.warnings.push(format!("{count} cells {finding}, and are set aside"));
+            }
+        }
+        Ok(input)
+    }
+
+    fn keeping(
+        whole: &'a Dataset,
+        layers: &Layers,
+        status: Vec<&'static str>,
+        settings: &Settings,
+    ) -> Result<Self> {
         let kept: Vec<usize> = (0..status.len()).filter(|&cell| status[cell] == KEPT).collect();
         ensure!(
             kept.len() >= LEAST_CELLS,
@@ -34,13 +88,13 @@ impl<'a> Input<'a> {
             "there are only {} usable cells; at least {LEAST_CELLS} are needed",
             kept.len()
         );
-        let mut dataset = Cow::Borrowed(whole);
-        if kept.len() < status.len() {
-            (dataset, layers) = (Cow::Owned(whole.select_cells(&kept)), layers.select(&kept));
-        }
+        let (dataset, layers) = match kept.len() < status.len() {
+            true => (Cow::Owned(whole.select_cells(&kept)), layers.clone().select(&kept)),
+            false => (Cow::Borrowed(whole), layers.clone()),
+        };
         let samples = Samples::read(&dataset, settings.batch.as_deref())?;
         let rna = Rna::new(layers, settings.scale, &samples);
-        Ok(Self { dataset, kept, status, samples, rna, warnings })
+        Ok(Self { dataset, kept, status, samples, rna, warnings: Vec::new() })
     }
 
     pub fn representation(&self, settings: &Settings) -> Result<Option<Array2<f32>>> {

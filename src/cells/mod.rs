@@ -13,6 +13,7 @@ mod rna;
 mod samples;
 mod settings;
 mod space;
+mod strays;
 
 pub use align::{capture_ratio, count_units};
 pub use counts::{Counts, Layer, weighted_sums};

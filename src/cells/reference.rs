@@ -145,8 +145,10 @@ impl Cells {
         settings: &Settings,
         reference: &Reference,
     ) -> Result<Self> {
-        let (mut input, genes) =
-            (Input::read(dataset, settings)?, Lookup::of(&dataset.rna).align(&reference.genes));
+        let (mut input, genes) = (
+            Input::read(job, dataset, settings)?,
+            Lookup::of(&dataset.rna).align(&reference.genes),
+        );
         input.rna.set_depth(reference.depth_for(&input.rna, &genes));
         let counts = |own: &ChromatinReference| {
             chromatin::counts(&input.dataset, &own.peaks, &own.locate(&genes), &input.samples)

@@ -23,6 +23,7 @@ pub enum Transcripts {
 }
 
 /// A dataset's RNA, checked and unlogged.
+#[derive(Clone)]
 pub(super) struct Layers {
     mature: Arc<Csr>,
     pub nascent: Result<Arc<Csr>>,
@@ -32,17 +33,14 @@ impl Layers {
     pub fn read(dataset: &Dataset, scale: Scale) -> Result<Self> {
         Ok(match scale::splicing_if_usable(dataset, scale)? {
             Ok((mature, unspliced)) => Self { mature, nascent: Ok(unspliced) },
-            Err(cause) => Self { mature: scale::expression(dataset, scale)?, nascent: Err(cause) },
+            Err(cause) => {
+                Self { mature: scale::expression(dataset, scale)?, nascent: Err(cause.error()) }
+            }
         })
     }
 
-    /// Each cell's sum.
-    pub fn totals(&self) -> Vec<f64> {
-        let mut totals = self.mature.row_sums();
-        if let Ok(nascent) = &self.nascent {
-            totals.iter_mut().zip(nascent.row_sums()).for_each(|(total, more)| *total += more);
-        }
-        totals
+    pub fn total(&self) -> Cow<'_, Csr> {
+        sum(&self.mature, self.nascent.as_deref().ok())
     }
 
     pub fn select(self, cells: &[usize]) -> Self {

@@ -62,7 +62,7 @@ impl Survey<'_> {
     }
 
     fn chromatin(&self) -> Finding {
-        let name = if self.dataset.has_layer(Omic::Atac, "counts") { "counts" } else { "X" };
+        let name = scale::peak_layer(self.dataset);
         scale::peak_counts(self.dataset)
             .map(|peaks| format!("atac layer {name}, {} peaks", peaks.ncols()))
     }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::compute::Job;
 use crate::data::{Column, Csr, Dataset, Omic, Options, Result, Results, Table, layer};
-use crate::prep::scale;
+use crate::prep::scale::{self, Stored};
 use crate::prep::stats::median;
 
 mod methods;
@@ -48,17 +48,12 @@ fn overview(dataset: &Dataset) -> Table {
 }
 
 fn kind_of_values(matrix: &Csr) -> &'static str {
-    let any = |test: fn(f32) -> bool| matrix.values().iter().any(|&value| test(value));
     if matrix.nnz() == 0 {
         "all zero"
-    } else if any(|value| !value.is_finite()) {
+    } else if matrix.values().iter().any(|value| !value.is_finite()) {
         "some not finite"
-    } else if any(|value| value < 0.0) {
-        "some negative"
-    } else if any(|value| value.fract() != 0.0) {
-        "fractional"
     } else {
-        "whole"
+        Stored::of(matrix).describe()
     }
 }
 

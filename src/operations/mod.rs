@@ -11,6 +11,7 @@ use crate::compute::Job;
 use crate::data::options::Scope;
 use crate::data::{Dataset, Error, Options, Result, Results};
 pub use crate::joined::SCOPES as RUN_SCOPES;
+use crate::prep::genome::merge_pooled_peaks;
 use crate::simulate::Simulation;
 use crate::{bail, joined, network, predict, velocity};
 
@@ -56,6 +57,7 @@ pub fn fit(
     options: &Options,
 ) -> Result<(Model, Results)> {
     check_options(method, options, Some(data))?;
+    let data = &*merge_pooled_peaks(job, data)?;
     let (fitted, results) = match method {
         Scope::Velocity => {
             velocity::fit(job, data, options).map(|(m, r)| (Fitted::Velocity(m), r))?
@@ -79,6 +81,7 @@ pub fn fit_network_on(
     if let Some(name) = SETTLED_BY_VELOCITY.into_iter().find(|name| options.is_set(name)) {
         bail!(Option, "option `{name}` has no effect with `velocity_model`");
     }
+    let data = &*merge_pooled_peaks(job, data)?;
     let (model, results) = joined::network_on(job, velocity_model.velocity()?, data, options)?;
     Ok((Model::new(Fitted::Network(model)), results))
 }
@@ -89,7 +92,7 @@ pub fn analyse(job: &Job, analysis: Scope, data: &Dataset, options: &Options) ->
         bail!(Argument, "{} needs a model", analysis.name())
     };
     check_options(analysis.scope, options, Some(data))?;
-    (analysis.run)(job, data, options)
+    (analysis.run)(job, &*merge_pooled_peaks(job, data)?, options)
 }
 
 pub fn inspect(job: &Job, dataset: &Dataset, options: &Options) -> Result<Results> {

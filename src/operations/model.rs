@@ -6,6 +6,7 @@ use super::{ANALYSES, METHODS, RUN_SCOPES, VERSION};
 use crate::compute::Job;
 use crate::data::options::{self, READING, Scope};
 use crate::data::{Dataset, Error, Options, Result, Results, Table};
+use crate::prep::genome::merge_pooled_peaks;
 use crate::{bail, joined, network, predict, velocity};
 
 #[derive(Clone)]
@@ -116,6 +117,7 @@ impl Model {
 
     pub fn apply(&self, job: &Job, dataset: &Dataset, given: &Options) -> Result<Results> {
         self.check_options(None, given)?;
+        let dataset = &*merge_pooled_peaks(job, dataset)?;
         let options = &self.options().overridden_by(given);
         match &self.fitted {
             Fitted::Velocity(model) => model.apply(job, dataset, options),
@@ -140,7 +142,7 @@ impl Model {
         for &method in analysis.parts {
             options = self.part(method)?.options().overridden_by(&options);
         }
-        (analysis.run)(job, self, dataset, &options)
+        (analysis.run)(job, self, &*merge_pooled_peaks(job, dataset)?, &options)
     }
 
     /// What the model itself holds, with the tables `model` and `options`.

@@ -8,6 +8,7 @@ pub mod graph;
 pub mod groups;
 pub mod kmeans;
 pub mod layout;
+pub mod likeness;
 pub mod lsi;
 pub mod moderated;
 pub mod neighbours;

@@ -153,6 +153,7 @@ pub fn arrows(transitions: &Csr, embedding: ArrayView2<f32>) -> Array2<f32> {
 /// Whether an embedding can be drawn: two or three finite dimensions, and not itself the arrows or
 /// fates of an earlier run.
 pub fn is_picture(name: &str, embedding: ArrayView2<f32>) -> bool {
-    let derived = ["velocity", "force_", "fate_", "X_latent"].iter().any(|p| name.starts_with(p));
+    let derived =
+        ["velocity", "force_", "fate_", "X_latent", "input_"].iter().any(|p| name.starts_with(p));
     !derived && (2..=3).contains(&embedding.ncols()) && embedding.iter().all(|x| x.is_finite())
 }

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use omikin::compute::{Context, Job, Level, Observer};
 use omikin::data::{Csr, Dataset, Omic, Result};
 use omikin::io;
 
@@ -122,4 +123,16 @@ pub fn attached(mut dataset: Dataset, kind: &str, content: impl AsRef<[u8]>) -> 
     let scratch = Scratch::new();
     let path = scratch.file("side", content);
     attempt(|job| io::attach(job, &mut dataset, kind, &path)).map(|()| dataset)
+}
+
+/// What `work` gives, and all that it warns of.
+pub fn warnings_of<T: Send>(work: impl FnOnce(&Job) -> Result<T> + Send) -> (T, String) {
+    struct Warnings(String);
+    impl Observer for Warnings {
+        fn log(&mut self, level: Level, message: &str) {
+            self.0 += if level == Level::Warning { message } else { "" };
+        }
+    }
+    let mut warnings = Warnings(String::new());
+    (Context::with_threads(1).run_observed(&mut warnings, work).unwrap(), warnings.0)
 }

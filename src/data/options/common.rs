@@ -17,7 +17,8 @@ pub const OPTIONS: &[Spec] = &[
         kind: Kind::Choice(&["counts", "normalized", "log"]),
         default: "counts",
         help: "What the RNA values are: raw counts, values that need no size factors, or the \
-               log1p of such values.",
+               log1p of such values. Where layers differ, as with a logged X beside raw layers, \
+               each is brought to this scale.",
     },
     Spec {
         name: "genes",

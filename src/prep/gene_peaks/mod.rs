@@ -9,15 +9,12 @@ mod computed;
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
-use super::genome::{self, Genome, Range};
+use super::genome::{self, Genome, PROMOTER, Range};
 use super::scale;
 use crate::compute::{Job, sparse};
 use crate::data::names::examples;
 use crate::data::{Csr, Dataset, Options, Result, Table};
 use crate::ensure;
-
-/// A promoter, in bases before and after the start site.
-const PROMOTER: (i64, i64) = (2000, 500);
 
 /// What links computed from the data need to know of each of the dataset's cells.
 pub struct Cells<'a> {

@@ -1,9 +1,11 @@
 //! Quality control of cells and genes. By default the limits come from the data, because fixed
 //! ones that suit deep libraries drop every cell of a shallow one.
 
+mod droplets;
 mod limits;
 pub mod metrics;
 
+pub use droplets::{EMPTY_DROPLET, LEAST_GENES_TO_JUDGE, empty_droplets, handful};
 use limits::{Limit, UserLimits};
 use metrics::{ATAC_COUNTS, Metric, RNA_COUNTS};
 
@@ -44,7 +46,7 @@ pub fn run(
     let measured = metrics::measure(dataset, rna, atac, options)?;
     let names: Vec<&str> = measured.iter().map(|pair| pair.0.name).chain([GENE_METRIC]).collect();
     let user = UserLimits::parse(options, &names)?;
-    let (cell_reasons, mut limits) = judge_cells(&measured, &user, options)?;
+    let (cell_reasons, mut limits) = judge_cells(rna, &measured, &user, options)?;
     let cells = passing(&cell_reasons);
     let (gene_reasons, gene_limit) = judge_genes(rna, &cells, &user, options);
     let genes = passing(&gene_reasons);
@@ -61,13 +63,20 @@ fn passing(reasons: &[String]) -> Vec<usize> {
 }
 
 fn judge_cells(
+    rna: &Csr,
     measured: &[(Metric, Vec<f64>)],
     user: &UserLimits,
     options: &Options,
 ) -> Result<(Vec<String>, Vec<Limit>)> {
-    let mut reasons = empty_cells(measured);
-    let filled = passing(&reasons);
     let source = options.choice("qc");
+    let mut reasons = empty_cells(measured);
+    if source != "none" {
+        let droplets = reasons.iter_mut().zip(empty_droplets(rna));
+        droplets
+            .filter(|(reason, empty)| *empty && reason.is_empty())
+            .for_each(|(reason, _)| *reason = EMPTY_DROPLET.into());
+    }
+    let filled = passing(&reasons);
     let limit = |(metric, values): &(Metric, Vec<f64>)| {
         let bounds = match source.as_str() {
             "data" => {
@@ -90,7 +99,7 @@ fn judge_cells(
         left >= LEAST_CELLS,
         Data,
         "quality control leaves {left} of {all} cells, and at least {LEAST_CELLS} are needed: {} \
-         have no RNA or no ATAC counts{}; see `qc` and `qc_limits`",
+         are empty droplets or have no RNA or no ATAC counts{}; see `qc` and `qc_limits`",
         all - filled.len(),
         causes.map(|cause| format!(", {cause}")).collect::<String>()
     );

@@ -1,12 +1,19 @@
 //! Where peaks and genes lie. Positions are 0-based and ranges half-open, as in BED.
 
+mod build;
+mod pooled;
+
 use std::collections::HashMap;
 
+pub use pooled::{merge_pooled_peaks, overlapping_runs};
 use serde::{Deserialize, Serialize};
 
 use crate::data::names::{Lookup, examples};
 use crate::data::{Dataset, Result, Table};
 use crate::{bail, ensure};
+
+/// A promoter, in bases before and after the start site.
+pub const PROMOTER: (i64, i64) = (2000, 500);
 
 /// One spelling of a chromosome: `1` for `chr1` and `Chr1`, `MT` for `chrM`.
 pub fn chromosome_key(name: &str) -> String {
@@ -34,6 +41,25 @@ impl Range {
         let chromosome = chromosome_key(parts.next()?);
         (start <= end).then_some(Self { chromosome, start, end })
     }
+
+    /// As `chr1:1-2`, or without the `chr`.
+    pub fn name(&self, with_chr: bool) -> String {
+        format!(
+            "{}{}:{}-{}",
+            if with_chr { "chr" } else { "" },
+            self.chromosome,
+            self.start,
+            self.end
+        )
+    }
+}
+
+/// Whether features are all ranges, and mostly too wide to be gene names such as `g_1_2`.
+pub fn are_peak_names(names: &[String]) -> bool {
+    const NARROWEST_PEAK: i64 = 20;
+    let is_wide = |name: &String| Range::parse(name).map(|it| it.end - it.start >= NARROWEST_PEAK);
+    let wide = names.iter().try_fold(0, |count, name| Some(count + usize::from(is_wide(name)?)));
+    wide.is_some_and(|wide| 2 * wide > names.len())
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -69,7 +95,9 @@ pub fn peak_ranges(dataset: &Dataset) -> Result<Vec<Option<Range>>> {
             let (start, end) = (position(starts[at])?, position(ends[at])?);
             Some(Range { chromosome: chromosome_key(name), start, end })
         };
-        columns.texts("chrom")?.iter().enumerate().map(range).collect()
+        let chromosomes = columns.texts("chrom")?;
+        let given = chromosomes.iter().enumerate().map(range);
+        given.zip(names).map(|(range, name)| range.or_else(|| Range::parse(name))).collect()
     } else {
         names.iter().map(|name| Range::parse(name)).collect()
     };
@@ -111,7 +139,9 @@ pub fn gene_sites(dataset: &Dataset) -> Result<Vec<Option<GeneSite>>> {
         // An ID tells the genes of a repeated symbol apart, so the fewest matches win.
         let keys = std::iter::once(name).chain(own_ids.iter().map(|column| &column[gene]));
         let rows = keys.map(|key| lookup.all(key)).filter(|rows| !rows.is_empty());
-        sites[rows.min_by_key(|rows| rows.len())?[0]].clone()
+        let copies =
+            rows.min_by_key(|rows| rows.len())?.iter().filter_map(|&row| sites[row].as_ref());
+        copies.min_by_key(|site| is_second_copy(&site.body.chromosome)).cloned()
     };
     let found: Vec<_> = dataset.rna.features.iter().enumerate().map(site).collect();
     ensure!(
@@ -122,6 +152,13 @@ pub fn gene_sites(dataset: &Dataset) -> Result<Vec<Option<GeneSite>>> {
         examples(&names, 4)
     );
     Ok(found)
+}
+
+/// Whether a gene that is also listed elsewhere should be placed there, as reads are: not on a
+/// patch, a haplotype or a scaffold (`chr6_GL000250v2_alt`, `HG1_PATCH`, `KI270713.1`), nor on Y.
+fn is_second_copy(chromosome: &str) -> (bool, bool) {
+    let is_refseq_chromosome = chromosome.starts_with("NC_");
+    (!is_refseq_chromosome && chromosome.contains(['_', '.']), chromosome == "Y")
 }
 
 /// Reads `chrom` and `strand`, with `tss`, or `start` and `end`, or all three.
@@ -175,6 +212,7 @@ impl Genome {
         Ok(Self { peaks, genes: vec![None; dataset.rna.features.len()], sorted, widest_peak })
     }
 
+    /// Refuses genes and peaks that are not of one genome.
     pub fn of(dataset: &Dataset) -> Result<Self> {
         let (peaks, genes) = (Self::of_peaks(dataset)?, gene_sites(dataset)?);
         let gene_chromosomes = || genes.iter().flatten().map(|site| &site.body.chromosome);
@@ -187,7 +225,8 @@ impl Genome {
                 distinct(gene_chromosomes().collect())
             );
         }
-        Ok(Self { genes, ..peaks })
+        let genome = Self { genes, ..peaks };
+        build::check(&genome).map(|()| genome)
     }
 
     /// The peaks that overlap a range, by position.
