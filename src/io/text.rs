@@ -36,6 +36,17 @@ impl<'a> Text<'a> {
         Ok(Self { budget, source: Box::new(BufReader::with_capacity(BUFFER, decoded)) })
     }
 
+    /// The start of the text, which is still to be read.
+    pub fn leading(&mut self) -> Result<String> {
+        let mut start = Vec::new();
+        let read = self.source.by_ref().take(BUFFER as u64).read_to_end(&mut start);
+        read.map_err(|cause| failure(&self.budget, &cause))?;
+        let text = String::from_utf8_lossy(&start).into_owned();
+        let rest = std::mem::replace(&mut self.source, Box::new(std::io::empty()));
+        self.source = Box::new(std::io::Cursor::new(start).chain(rest));
+        Ok(text)
+    }
+
     /// All of the text, which is then charged as held.
     pub fn whole(mut self) -> Result<(String, Budget<'a>)> {
         let mut bytes = Vec::new();

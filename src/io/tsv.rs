@@ -8,11 +8,12 @@ use crate::data::{Column, Result, Table};
 
 pub const FORMULA_STARTS: [char; 4] = ['=', '+', '-', '@'];
 
-/// Text that a spreadsheet would run as a formula gets a leading apostrophe.
+/// Text that a spreadsheet would run as a formula gets a leading apostrophe. Signs alone and plain
+/// numbers can do nothing there.
 fn inert(text: &str) -> Cow<'_, str> {
     let visible = text.trim_start();
-    let is_plain =
-        ["+", "-"].contains(&visible) || visible.parse::<f64>().is_ok_and(f64::is_finite);
+    let are_signs = visible.chars().all(|letter| "+-, ".contains(letter));
+    let is_plain = are_signs || visible.parse::<f64>().is_ok_and(f64::is_finite);
     if visible.starts_with(FORMULA_STARTS) && !is_plain {
         format!("'{text}").into()
     } else {

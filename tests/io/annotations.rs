@@ -57,11 +57,45 @@ fn bed_gtf_and_gff3_agree_on_each_genes_five_prime_end() {
 }
 
 #[test]
+fn genes_read_the_same_as_r_biomart_and_spreadsheets_save_them() {
+    for text in [
+        "chr1\t100\t900\tSox2\t0\t+\nchr2\t2000\t5000\tIns1\t0\t-\n",
+        "\"chrom\"\t\"a\"\t\"b\"\t\"id\"\t\"score\"\t\"strand\"\n\"1\"\t\"chr1\"\t100\t900\t\"Sox2\"\t0\t\"+\"\n\"2\"\t\"chr2\"\t2e+03\t5000\t\"Ins1\"\t0\t\"-\"\n",
+        "1\t1\t100\t900\tSox2\t0\t+\n2\t2\t2000\t5000\tIns1\t0\t-\n",
+        "\"\",\"seqnames\",\"start\",\"end\",\"width\",\"strand\",\"symbol\"\n\"a\",\"1\",100,900,800,\"+\",\"Sox2\"\n\"b\",\"2\",2000,5000,3000,\"-\",\"Ins1\"\n",
+        "Genes of mm10\n\nGene name;Strand;Chromosome/scaffold name;Gene start (bp);Gene end (bp)\nSox2;1;1;100;900\nIns1;-1;2;2000;5000\n",
+        "1\th\tgene\t101\t900\t.\t+\t.\tgene_id  \"Sox2\"; pseudo;; note \"a;b\\c\"\n2\th\texon\t2001\t5000\t.\t-\t.\tlevel 2; gene_id Ins1; # made up\n",
+        "1\th\tgene\t101\t900\t.\t+\t.\tID=a;Note=b; c; Name=Sox2;\n2\th\tgene\t2001\t5000\t.\t-\t.\tID=Ins1\n",
+        "1 100 900 Sox2 0 + 100 900 0 2 9,9, 0,791,\n2 2000 5000 Ins1 0 - 2000 5000 0 1 3000, 0,\n",
+        "V1\tV2\tV3\tV4\tV5\tV6\tV7\tV8\tV9\n\"1\"\th\tgene\t101\t9e+02\t.\t\"+\"\t.\t\"gene_id \\\"Sox2\\\";\"\n2\th\texon\t2001\t5000\t.\t- \t.\t\"gene_id \"\"Ins1\"\";\"\t\n",
+    ] {
+        let found = rows(&side_table("annotation", text), &["gene", "start", "end", "tss"]);
+        assert_eq!(found, ["Sox2|100|900|100", "Ins1|2000|5000|4999"], "{text}");
+    }
+}
+
+#[test]
+fn a_third_column_with_no_known_header_is_the_weight() {
+    for text in [
+        "A\tB\t1\nB\tC\t0\n",
+        "cause,effect,known\nA,B,1\nB,C,0\n",
+        "\"V1\" \"V2\" \"V3\"\n\"1\" \"A\" \"B\" 1\n\"2\" \"B\" \"C\" 0\n",
+        ",0,1,2\n0,A,B,1\n1,B,C,0\n",
+        "1\tA\tB\t1\n2\tB\tC\t0\n",
+    ] {
+        let found = rows(&side_table("reference", text), &["regulator", "target", "weight"]);
+        assert_eq!(found, ["A|B|1", "B|C|0"], "{text}");
+    }
+}
+
+#[test]
 fn a_faulty_side_file_is_refused_at_its_line() {
     for (kind, text, cause) in [
         ("annotation", "chr1\t1\t2\tA\nchr1\t5\t9\n", "line 2 has no gene name"),
         ("annotation", "chr1\t100\t900\tSox2\n", "no strand"),
         ("annotation", "chr1\t900\t100\tSox2\t0\t+\n", "no range"),
+        ("annotation", "chr1\tNA\t9\tA\t0\t+\nchr1\t1\t9\tB\t0\t+\n", "line 1"),
+        ("annotation", &GFF3.replace("\t1\t9000", "\tNA\t9000"), "line 2"),
         ("annotation", "Sox2\nPax6\n", "not BED"),
         ("annotation", "", "names no gene"),
         ("peak_annotation", BED, "peak_type"),

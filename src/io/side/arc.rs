@@ -63,7 +63,7 @@ impl Filling {
 pub fn read_peak_annotation(job: &Job, path: &Path) -> Result<Table> {
     let sheet = Sheet::read(job, path, Shape::Table)?;
     let all = |row: &Row, names: &[&str]| {
-        names.iter().map(|name| row.find(&[name])).collect::<Option<Vec<usize>>>()
+        names.iter().map(|name| row.find(name)).collect::<Option<Vec<usize>>>()
     };
     let columns = |row: &Row| {
         let place = all(row, &["chrom", "start", "end"]).or_else(|| all(row, &["peak"]))?;

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::sheet::{LEADING_LINES, Row, Shape, Sheet, header_shift};
+use super::sheet::{LEADING_LINES, Row, Shape, Sheet};
 use super::typed;
 use crate::compute::Job;
 use crate::data::names::examples;
@@ -18,7 +18,7 @@ pub fn attach(job: &Job, dataset: &mut Dataset, path: &Path) -> Result<()> {
     let key = key_column(job, &sheet, dataset, &known)?;
     let first_cell =
         sheet.rows.iter().position(|row| known.contains(bases(row.field(key)))).unwrap_or(0);
-    let (names, body) = header(&sheet, key, first_cell)?;
+    let (Row { fields: names, .. }, body) = header(&sheet, key, first_cell)?;
     let rows = matching_rows(job, dataset, &sheet, &names, key, body)?;
     for row in rows.iter().flatten() {
         if row.fields.iter().skip(names.len()).any(|field| !field.is_empty()) {
@@ -83,35 +83,20 @@ fn key_column(job: &Job, sheet: &Sheet, dataset: &Dataset, known: &HashSet<&str>
     }
 }
 
-/// The columns' names and the rows below them. The header is the fullest row above the first known
-/// cell, and below any title that an empty row sets apart.
-fn header(sheet: &Sheet, key: usize, first_cell: usize) -> Result<(Vec<&str>, &[Row])> {
-    let names = |at: usize| -> Vec<&str> {
-        let shift =
-            if key == 0 { header_shift(&sheet.rows[at], &sheet.rows[first_cell..]) } else { 0 };
-        std::iter::repeat_n("", shift)
-            .chain(sheet.rows[at].fields.iter().map(String::as_str))
-            .collect()
+/// The header and the rows below it. It is the fullest row above the first known cell and, among
+/// equals, the first that names the barcodes.
+fn header(sheet: &Sheet, key: usize, first_cell: usize) -> Result<(Row, &[Row])> {
+    let body = if key == 0 { &sheet.rows[first_cell..] } else { &[] };
+    let above = sheet.rows[..first_cell.min(LEADING_LINES)].iter().map(|row| row.heading(body));
+    let rank = |(_, row): &(usize, Row)| {
+        let names_barcodes =
+            row.field(key).is_empty() || row.find("barcode barcodes cell cell_id") == Some(key);
+        (row.filled() - usize::from(!row.field(key).is_empty()), names_barcodes)
     };
-    let fullness = |&at: &usize| {
-        let filled = names(at)
-            .iter()
-            .enumerate()
-            .filter(|&(column, name)| column != key && !name.is_empty())
-            .count();
-        (
-            filled,
-            sheet.rows[at].follows_gap
-                && sheet.rows[at].find(&["barcode", "barcodes", "cell", "cell_id", ""])
-                    == Some(key),
-        )
-    };
-    match (0..first_cell.min(LEADING_LINES)).rev().max_by_key(fullness) {
-        Some(at) => Ok((names(at), &sheet.rows[at + 1..])),
-        None => {
-            Err(sheet.fault(&sheet.rows[0], "holds a cell, where the names of the columns belong"))
-        }
-    }
+    let (at, header) = above.enumerate().rev().max_by_key(rank).ok_or_else(|| {
+        sheet.fault(&sheet.rows[0], "holds a cell, where the names of the columns belong")
+    })?;
+    Ok((header, &sheet.rows[at + 1..]))
 }
 
 /// Each cell's row. Where both sides have a column `sample`, that tells equal barcodes apart.
@@ -119,7 +104,7 @@ fn matching_rows<'a>(
     job: &Job,
     dataset: &Dataset,
     sheet: &Sheet,
-    names: &[&str],
+    names: &[String],
     key: usize,
     body: &'a [Row],
 ) -> Result<Vec<Option<&'a Row>>> {

@@ -1,21 +1,20 @@
-//! Delimited text, as spreadsheets, R and pandas save it.
+//! Delimited text, as spreadsheets, R and pandas save it. All lists and tables are read here.
 
 use std::path::{Path, PathBuf};
 
 use crate::compute::Job;
 use crate::data::{Error, Result};
 use crate::ensure;
-use crate::io::limits::TEXT_OVERHEAD;
+use crate::io::limits::{Budget, TEXT_OVERHEAD};
 use crate::io::text::Text;
 use crate::io::tsv::FORMULA_STARTS;
 
 /// How many lines decide the delimiter, and may come before a header.
 pub const LEADING_LINES: usize = 50;
 
+#[derive(Clone)]
 pub struct Row {
-    pub line: u64,
-    /// Whether an empty row lies just above, as one does below a title.
-    pub follows_gap: bool,
+    pub line: usize,
     pub fields: Vec<String>,
 }
 
@@ -25,13 +24,27 @@ impl Row {
         self.fields.get(column).map_or("", String::as_str)
     }
 
-    /// The column of the first of `names` that this row holds, in any case and spacing.
-    pub fn find(&self, names: &[&str]) -> Option<usize> {
+    pub fn filled(&self) -> usize {
+        self.fields.iter().filter(|field| !field.is_empty()).count()
+    }
+
+    /// The column of the first of the words in `names` that this row holds, in any case and spacing.
+    pub fn find(&self, names: &str) -> Option<usize> {
         let key = |field: &String| {
             field.trim_start_matches('#').trim().to_lowercase().replace([' ', '.', '-'], "_")
         };
         let keys: Vec<String> = self.fields.iter().map(key).collect();
-        names.iter().find_map(|name| keys.iter().position(|key| key == name))
+        names.split(' ').find_map(|name| keys.iter().position(|key| key == name))
+    }
+
+    /// This row as the header of `body`. R's `write.table` gives the row names no heading.
+    pub fn heading(&self, body: &[Self]) -> Self {
+        let (mut header, width) = (self.clone(), self.fields.len());
+        let are_wider = body.iter().all(|row| row.fields.len() == width + 1);
+        if are_wider && body.iter().any(|row| !row.field(width).is_empty()) {
+            header.fields.insert(0, String::new());
+        }
+        header
     }
 }
 
@@ -52,63 +65,50 @@ pub enum Shape {
 impl Sheet {
     pub fn read(job: &Job, path: &Path, shape: Shape) -> Result<Self> {
         let (text, budget) = Text::open(job, path)?.whole()?;
+        Self::parse(&text, &budget, shape)
+    }
+
+    pub fn parse(text: &str, budget: &Budget, shape: Shape) -> Result<Self> {
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let delimiter = delimiter(&text, shape);
-        let text = if delimiter == b' ' {
-            text
-        } else {
-            text.replace(&format!("{} \"", delimiter as char), &format!("{}\"", delimiter as char))
-        };
-        let mut reader = csv::ReaderBuilder::new();
-        let mut reader = reader
-            .delimiter(delimiter)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(text.as_bytes());
-        let (mut rows, mut follows_gap) = (Vec::new(), false);
-        for record in reader.records() {
+        let text = unpadded(&text, delimiter);
+        let mut rows = Vec::new();
+        for record in records(&text, delimiter) {
             let record = record.map_err(|cause| budget.malformed(cause))?;
             budget.hold(record.len() + 2, TEXT_OVERHEAD)?;
             // The reader skips blank lines, and counts them into the next record.
-            let (byte, line) =
-                record.position().map_or((0, 0), |at| (at.byte() as usize, at.line()));
-            let blanks = text.as_bytes()[byte..].iter().take_while(|&&byte| byte == b'\n').count();
-            let is_open = |last: &str| last.contains('\n') && text.ends_with(last);
-            if record.iter().next_back().is_some_and(is_open) {
-                return Err(budget.malformed(format!(
-                    "line {} opens a quote that never closes",
-                    line + blanks as u64
-                )));
+            let (byte, line) = record.position().map_or((0, 0), |at| (at.byte(), at.line()));
+            let line = line as usize
+                + text.bytes().skip(byte as usize).take_while(|&it| it == b'\n').count();
+            if record
+                .iter()
+                .next_back()
+                .is_some_and(|last| last.contains('\n') && text.ends_with(last))
+            {
+                return Err(
+                    budget.malformed(format!("line {line} opens a quote that never closes"))
+                );
             }
             let fields = record.iter().filter(|field| delimiter != b' ' || !field.is_empty());
-            let fields: Vec<String> = fields.map(cleaned).collect();
-            if fields.iter().all(String::is_empty) || is_wrapping(&fields[0]) {
-                follows_gap = true;
-            } else {
-                let follows_gap = std::mem::take(&mut follows_gap) || blanks > 0;
-                rows.push(Row { line: line + blanks as u64, follows_gap, fields });
-            }
+            let row = Row { line, fields: fields.map(cleaned).collect() };
+            rows.extend((row.filled() > 0 && !is_wrapping(row.field(0))).then_some(row));
         }
-        ensure!(!rows.is_empty(), Format, "{} is empty", path.display());
-        Ok(Self { path: path.to_owned(), delimiter, rows })
+        ensure!(!rows.is_empty(), Format, "{} is empty", budget.path.display());
+        Ok(Self { path: budget.path.clone(), delimiter, rows })
     }
 
     /// The first of the leading rows in which `columns` finds what it wants, and the rows below.
-    pub fn header<T>(&self, columns: impl Fn(&Row) -> Option<T>) -> Option<(T, &Row, &[Row])> {
-        let mut leading = self.rows.iter().enumerate().take(LEADING_LINES);
-        leading.find_map(|(at, row)| Some((columns(row)?, row, &self.rows[at + 1..])))
+    pub fn header<T>(&self, columns: impl Fn(&Row) -> Option<T>) -> Option<(T, Row, &[Row])> {
+        (0..self.rows.len().min(LEADING_LINES)).find_map(|at| {
+            let (header, body) =
+                (self.rows[at].heading(&self.rows[at + 1..]), &self.rows[at + 1..]);
+            Some((columns(&header)?, header, body))
+        })
     }
 
     pub fn fault(&self, row: &Row, fault: impl std::fmt::Display) -> Error {
         Error::Format(format!("cannot read {}: line {} {fault}", self.path.display(), row.line))
     }
-}
-
-/// R's `write.table` leaves the row names out of the header: this is 1 then, and 0 otherwise.
-pub fn header_shift(header: &Row, body: &[Row]) -> usize {
-    let width = header.fields.len();
-    let are_wider = body.iter().all(|row| row.fields.len() == width + 1);
-    usize::from(are_wider && body.iter().any(|row| !row.field(width).is_empty()))
 }
 
 /// Excel's hint at the delimiter, a remark, or the fence of a pasted block.
@@ -118,40 +118,39 @@ fn is_wrapping(field: &str) -> bool {
 
 /// Without padding, and without the apostrophe that kept it from being a formula.
 fn cleaned(field: &str) -> String {
-    let field = field.trim_matches(|letter: char| {
-        letter.is_whitespace() || "\0\u{200B}\u{FEFF}".contains(letter)
-    });
-    field
-        .strip_prefix('\'')
-        .filter(|rest| rest.trim_start().starts_with(FORMULA_STARTS))
-        .map_or(field, str::trim_start)
-        .to_owned()
+    let field =
+        field.trim_matches(|it: char| it.is_whitespace() || "\0\u{200B}\u{FEFF}".contains(it));
+    let formula = field.strip_prefix('\'').map(str::trim_start);
+    formula.filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(field).to_owned()
 }
 
-/// The delimiter that most leading lines hold outside quotes; with none, a tab.
+/// A quote opens a field only right after the delimiter.
+fn unpadded(text: &str, delimiter: u8) -> String {
+    text.replace(&format!("{} \"", delimiter as char), &format!("{}\"", delimiter as char))
+}
+
+fn records(text: &str, delimiter: u8) -> csv::StringRecordsIntoIter<&[u8]> {
+    let mut reader = csv::ReaderBuilder::new();
+    reader.delimiter(delimiter).has_headers(false).flexible(true);
+    reader.from_reader(text.as_bytes()).into_records()
+}
+
+/// The delimiter with which most leading lines have several fields; with none, a tab.
 fn delimiter(text: &str, shape: Shape) -> u8 {
-    let lines: Vec<&str> = text
-        .lines()
-        .filter(|line| !line.trim().is_empty() && !is_wrapping(line))
-        .take(LEADING_LINES)
-        .collect();
-    let holding = |delimiter: u8| {
-        let holds = |line: &str| {
-            line.trim_matches(' ')
-                .split('"')
-                .step_by(2)
-                .any(|bare| bare.as_bytes().contains(&delimiter))
+    let lines = text.lines().filter(|line| !line.trim().is_empty() && !is_wrapping(line));
+    let lines: Vec<&str> = lines.map(|line| line.trim_matches(' ')).take(LEADING_LINES).collect();
+    let parted = |&delimiter: &u8| {
+        // The wrong delimiter cuts through quoted text.
+        let is_sound = |fields: csv::StringRecord| {
+            fields.len() > 1 && fields.iter().all(|field| field.matches('"').count() % 2 == 0)
         };
-        lines.iter().filter(|line| holds(line)).count()
+        let is_parted =
+            |line: &&&str| records(&unpadded(line, delimiter), delimiter).flatten().any(is_sound);
+        Some(lines.iter().filter(is_parted).count()).filter(|count| 2 * count >= lines.len())
     };
-    let is_common = |delimiter: &u8| 2 * holding(*delimiter) >= lines.len();
-    let spaces_part = shape == Shape::Table
-        || lines.len() == 1
-        || lines.iter().any(|line| line.contains("\" \""));
+    let spaces_part =
+        shape == Shape::Table || lines.len() == 1 || lines.iter().any(|it| it.contains("\" \""));
     // The last of equals wins, and a comma is the likeliest to be part of a value.
-    let best = [b',', b';', b'\t']
-        .into_iter()
-        .filter(is_common)
-        .max_by_key(|&delimiter| holding(delimiter));
-    best.or(Some(b' ').filter(|space| spaces_part && is_common(space))).unwrap_or(b'\t')
+    let best = [b',', b';', b'\t'].into_iter().filter(|it| parted(it).is_some()).max_by_key(parted);
+    best.or(Some(b' ').filter(|space| spaces_part && parted(space).is_some())).unwrap_or(b'\t')
 }

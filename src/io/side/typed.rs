@@ -6,7 +6,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::data::{Column, Style};
 
-fn is_missing(text: &str) -> bool {
+pub fn is_missing(text: &str) -> bool {
     ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>"].contains(&text)
 }
 
