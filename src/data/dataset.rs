@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ndarray::{Array2, Axis};
 
 use super::names::examples;
-use super::{Column, Csr, Element, Error, Result, Table};
+use super::{Column, Csr, Element, Error, Origin, Result, Table};
 use crate::{bail, ensure};
 
 /// Limits on shapes, far above any atlas, so that a false claim is refused before it allocates.
@@ -84,6 +84,8 @@ pub struct Dataset {
     pub cell_frames: BTreeMap<String, Table>,
     /// anndata's `uns`, such as the colours of clusters. Kept for the output only.
     pub unstructured: Arc<BTreeMap<String, Element>>,
+    /// The file from which an output copies what the dataset does not hold.
+    pub origin: Origin,
 }
 
 impl Dataset {
@@ -275,6 +277,7 @@ impl Dataset {
             tables: self.tables.clone(),
             cell_frames: map_values(&self.cell_frames, |frame| frame.select(cells)),
             unstructured: Arc::clone(&self.unstructured),
+            origin: self.origin.detached(),
             root: self.root.and_then(|root| cells.iter().position(|&cell| cell == root)),
         }
     }

@@ -38,6 +38,13 @@ pub enum Error {
 impl Error {
     /// `action` is a verb: "read", "write".
     pub fn io(action: &str, path: &Path, cause: impl std::fmt::Display) -> Self {
+        // Rust's own words for this are "entity not found".
+        let is_absent = cause.to_string() == std::io::ErrorKind::NotFound.to_string();
+        let cause = if is_absent {
+            &"the file or its folder was not found"
+        } else {
+            &cause as &dyn std::fmt::Display
+        };
         Self::Io(format!("cannot {action} {}: {cause}", path.display()))
     }
 }

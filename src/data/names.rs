@@ -26,19 +26,29 @@ pub fn factorize(labels: &[String]) -> (Vec<String>, Vec<usize>) {
 }
 
 /// Feature columns that hold another name for each feature.
-const ALIAS_COLUMNS: [&str; 7] =
-    ["gene_ids", "gene_id", "Accession", "gene_symbols", "gene_symbol", "gene_name", "symbol"];
+const ALIAS_COLUMNS: [&str; 9] = [
+    "gene_ids",
+    "gene_id",
+    "Accession",
+    "ensembl_id",
+    "gene_symbols",
+    "gene_symbol",
+    "gene_name",
+    "feature_name",
+    "symbol",
+];
 
-/// Upper case, and without the version of an Ensembl ID.
+/// Upper case, without the version of an Ensembl ID, and with one sign for the three that tools
+/// exchange: Seurat writes `-` for `_`, and R `.` for `-`.
 fn folded(name: &str) -> String {
     let name = name.trim().to_uppercase();
     match name.split_once('.') {
         Some((id, version)) if id.starts_with("ENS") && version.parse::<u32>().is_ok() => id.into(),
-        _ => name,
+        _ => name.replace(['_', '.'], "-"),
     }
 }
 
-/// Matches a name exactly or, failing that, ignoring case and Ensembl versions, and by alias.
+/// Matches a name exactly or, failing that, by its other spellings and by alias.
 pub struct Lookup<'a> {
     names: &'a [String],
     exact: HashMap<&'a str, Vec<usize>>,

@@ -23,7 +23,7 @@ pub fn permissions_to_keep(path: &Path) -> Result<Option<Permissions>> {
 }
 
 /// Lets `fill` write a temporary file beside `path`, which then takes its place.
-pub fn replace(path: &Path, fill: impl FnOnce(&File, &Path) -> Result<()>) -> Result<()> {
+pub fn replace(path: &Path, fill: impl FnOnce(&File) -> Result<()>) -> Result<()> {
     let failed = |cause: std::io::Error| Error::io("write", path, cause.kind());
     // Write through a link.
     let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
@@ -32,14 +32,14 @@ pub fn replace(path: &Path, fill: impl FnOnce(&File, &Path) -> Result<()>) -> Re
         .permissions(permissions_to_keep(path)?.unwrap_or(Permissions::from_mode(0o666)))
         .tempfile_in(folder_of(&target))
         .map_err(failed)?;
-    fill(temporary.as_file(), temporary.path())?;
+    fill(temporary.as_file())?;
     temporary.as_file().sync_all().map_err(failed)?;
     temporary.persist(&target).map(drop).map_err(|cause| failed(cause.error))
 }
 
 /// As `replace`, for a stream of bytes.
 pub fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
-    replace(path, |file, _| {
+    replace(path, |file| {
         let mut out = BufWriter::new(file);
         fill(&mut out).and_then(|()| out.flush()).map_err(|cause| Error::io("write", path, cause))
     })

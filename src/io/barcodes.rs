@@ -3,6 +3,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use indexmap::IndexSet;
+
 use crate::compute::Job;
 use crate::data::Result;
 use crate::data::names::examples;
@@ -12,6 +14,9 @@ use crate::{bail, ensure};
 const SHORTEST_BARCODE: usize = 8;
 /// Two unrelated 10x runs share about 1% of their barcodes by chance.
 const LEAST_SHARE: f64 = 0.1;
+/// Samples of different names are one only if they share this many barcodes.
+const LEAST_SHARED: usize = 10;
+const MOST_PAIRS: usize = crate::data::MAX_CELLS;
 
 /// The cells of one file, and what to call it in a message.
 #[derive(Clone, Copy)]
@@ -67,55 +72,109 @@ pub fn with_sample(sample: &str, cell: &str) -> String {
     }
 }
 
-/// Names without the parts that only one side spells. A part that varies on both sides is never
-/// ignored, or cells of different samples would be paired.
-fn keys(sides: [&[String]; 2]) -> [Vec<String>; 2] {
-    let parsed = sides.map(|names| names.iter().map(|name| parts(name)).collect::<Vec<_>>());
-    let distinct = |part: for<'a> fn(&Parts<'a>) -> &'a str| {
-        parsed.each_ref().map(|all| all.iter().map(part).collect::<HashSet<&str>>())
-    };
-    // A part counts if either side has several values of it, and the other side shares any.
-    let counts = |[left, right]: &[HashSet<&str>; 2]| {
-        left.len().max(right.len()) > 1
-            && (left.len().min(right.len()) > 1 || !left.is_disjoint(right))
-    };
-    let (samples, wells) = (counts(&distinct(|it| it.sample)), counts(&distinct(|it| it.well)));
-    let key = |cell: &Parts| {
-        let (sample, well) =
-            (if samples { cell.sample } else { "" }, if wells { cell.well } else { "" });
-        format!("{sample}\n{}\n{well}", cell.bases)
-    };
-    parsed.each_ref().map(|all| all.iter().map(key).collect())
+/// The cells of one file, in groups of one sample and well.
+struct Groups<'a> {
+    cells: Vec<Parts<'a>>,
+    tags: IndexSet<[&'a str; 2]>,
+    /// Each cell's group, and each group's size.
+    homes: Vec<usize>,
+    sizes: Vec<usize>,
 }
 
-/// Each of `left`'s rows in `right`, by the given keys. A key that two cells share is an error.
-fn pair_by(sides: [Side; 2], keys: [&[String]; 2]) -> Result<Vec<Option<usize>>> {
-    let [left, right] = keys.map(|keys| {
-        let mut rows: HashMap<&str, (usize, usize)> = HashMap::new();
-        keys.iter()
-            .enumerate()
-            .for_each(|(row, key)| rows.entry(key).or_insert((row, row)).1 = row);
-        rows
+impl<'a> Groups<'a> {
+    fn of(names: &'a [String]) -> Self {
+        let (cells, mut tags) = (Vec::from_iter(names.iter().map(|it| parts(it))), IndexSet::new());
+        let homes = Vec::from_iter(cells.iter().map(|it| tags.insert_full([it.sample, it.well]).0));
+        let mut sizes = vec![0; tags.len()];
+        homes.iter().for_each(|&group| sizes[group] += 1);
+        Self { cells, tags, homes, sizes }
+    }
+}
+
+/// Every pair of rows with equal keys.
+fn equal_pairs<'a>(
+    job: &Job,
+    left: impl Iterator<Item = &'a str>,
+    right: impl Iterator<Item = &'a str>,
+) -> Result<Vec<[usize; 2]>> {
+    let mut rows: HashMap<&str, Vec<usize>> = HashMap::new();
+    right.enumerate().for_each(|(row, key)| rows.entry(key).or_default().push(row));
+    let found = Vec::from_iter(left.map(|key| rows.get(key).map_or(&[][..], Vec::as_slice)));
+    let count: usize = found.iter().map(|rows| rows.len()).sum();
+    ensure!(
+        count <= MOST_PAIRS,
+        Limit,
+        "barcodes repeat so often that {count} pairs match, past the limit of {MOST_PAIRS}"
+    );
+    job.require_memory(64.0 * count as f64, "matching barcodes")?;
+    Ok(found
+        .iter()
+        .enumerate()
+        .flat_map(|(own, rows)| rows.iter().map(move |&row| [own, row]))
+        .collect())
+}
+
+/// The pairs of rows with the same bases, in groups that are one sample. Tools name samples
+/// differently (`-1_2` and `treated:`), so it is the barcodes that show which are: a group shares
+/// most of them with its own sample, and a few by chance with others. Names settle a tie.
+fn same_cells(job: &Job, sides: [Side; 2]) -> Result<Vec<[usize; 2]>> {
+    let groups = sides.map(|side| Groups::of(side.names));
+    let [left, right] = groups.each_ref().map(|it| it.cells.iter().map(|cell| cell.bases));
+    let mut pairs = equal_pairs(job, left, right)?;
+    let link = |pair: &[usize; 2]| [0, 1].map(|side| groups[side].homes[pair[side]]);
+    let mut shared: HashMap<[usize; 2], usize> = HashMap::new();
+    pairs.iter().for_each(|pair| *shared.entry(link(pair)).or_default() += 1);
+
+    // A part of the names speaks if either side has several values of it, and the other shares any.
+    let speaks = [0, 1].map(|part| {
+        let [left, right] = groups
+            .each_ref()
+            .map(|it| HashSet::<_>::from_iter(it.tags.iter().map(|tag| tag[part])));
+        left.len().max(right.len()) > 1
+            && (left.len().min(right.len()) > 1 || !left.is_disjoint(&right))
     });
-    let row = |key: &String| {
-        let Some(&found) = right.get(key.as_str()) else { return Ok(None) };
-        for (side, other, (first, last)) in
-            [(sides[0], sides[1], left[key.as_str()]), (sides[1], sides[0], found)]
-        {
-            ensure!(
-                first == last,
+    let agrees = |link: &[usize; 2]| {
+        (0..2).all(|part| {
+            !speaks[part] || groups[0].tags[link[0]][part] == groups[1].tags[link[1]][part]
+        })
+    };
+    let share = |link: &[usize; 2]| {
+        shared[link] as f64 / (groups[0].sizes[link[0]].min(groups[1].sizes[link[1]]) + 1) as f64
+    };
+    let mut best = groups.each_ref().map(|it| vec![0.0_f64; it.sizes.len()]);
+    for (link, side) in shared.keys().flat_map(|link| [(link, 0), (link, 1)]) {
+        best[side][link[side]] = best[side][link[side]].max(share(link));
+    }
+    let leads = |link: &[usize; 2]| (0..2).all(|side| 2.0 * share(link) >= best[side][link[side]]);
+    let named = shared.keys().filter(|link| leads(link) && agrees(link));
+    let named: HashSet<_> = named.flat_map(|link| [(0, link[0]), (1, link[1])]).collect();
+    let is_one_sample = |link: &[usize; 2]| {
+        let is_free = (0..2).all(|side| !named.contains(&(side, link[side])));
+        let is_beyond_chance = share(link) >= LEAST_SHARE && shared[link] >= LEAST_SHARED;
+        leads(link) && (agrees(link) || (is_free && is_beyond_chance))
+    };
+    pairs.retain(|pair| is_one_sample(&link(pair)));
+    Ok(pairs)
+}
+
+/// Each of the first side's rows in the second. A cell that two others match is an error.
+fn one_to_one(sides: [Side; 2], pairs: &[[usize; 2]]) -> Result<Vec<Option<usize>>> {
+    let mut partners = sides.map(|side| vec![None; side.names.len()]);
+    for (pair, own) in pairs.iter().flat_map(|pair| [(pair, 1), (pair, 0)]) {
+        let (side, row) = (sides[1 - own], pair[1 - own]);
+        if let Some(earlier) = partners[own][pair[own]].replace(row) {
+            bail!(
                 Data,
                 "barcodes collide: {:?} and {:?} in {} both match one cell of {}; name cells by \
                  sample and barcode in both, or read each sample on its own",
-                side.names[first],
-                side.names[last],
+                side.names[earlier],
+                side.names[row],
                 side.label,
-                other.label
+                sides[own].label
             );
         }
-        Ok(Some(found.0))
-    };
-    keys[0].iter().map(row).collect()
+    }
+    Ok(std::mem::take(&mut partners[0]))
 }
 
 /// For each cell of `left`, its row in `right`. Reports how many matched.
@@ -124,13 +183,13 @@ pub fn pair(job: &Job, left: Side, right: Side) -> Result<Vec<Option<usize>>> {
         return Ok((0..left.names.len()).map(Some).collect());
     }
     let fewer = left.names.len().min(right.names.len());
-    let matched = |rows: &[Option<usize>]| rows.iter().flatten().count();
-    let mut rows = pair_by([left, right], [left.names, right.names])?;
-    if (matched(&rows) as f64) < LEAST_SHARE * fewer as f64 {
-        let [left_keys, right_keys] = keys([left.names, right.names]);
-        rows = pair_by([left, right], [&left_keys, &right_keys])?;
+    let [own, other] = [left, right].map(|side| side.names.iter().map(String::as_str));
+    let mut pairs = equal_pairs(job, own, other)?;
+    // Names that are equal may yet be few, and of different samples: every run's end in `-1`.
+    if 2 * pairs.len() <= fewer {
+        pairs = std::cmp::max_by_key(same_cells(job, [left, right])?, pairs, Vec::len);
     }
-    let count = matched(&rows);
+    let (rows, count) = (one_to_one([left, right], &pairs)?, pairs.len());
     if count == 0 || (count as f64) < LEAST_SHARE * fewer as f64 {
         bail!(
             Data,

@@ -121,6 +121,7 @@ pub fn absorb(dataset: &mut Dataset, other: &Dataset, rows: &Rows, label: &str) 
     for (name, table) in &other.tables {
         dataset.tables.entry(name.clone()).or_insert_with(|| table.clone());
     }
+    dataset.origin.lost.extend(other.origin.detached().lost);
     let root = other.root.and_then(|root| rows.iter().position(|&row| row == Some(root)));
     dataset.root = dataset.root.or(root);
     Ok(())

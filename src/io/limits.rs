@@ -33,11 +33,23 @@ pub struct Budget<'a> {
 
 impl<'a> Budget<'a> {
     pub fn open(job: &'a Job, path: &Path) -> Result<(File, Self)> {
-        let failed = |cause: std::io::Error| Error::io("read", path, cause.kind());
-        let file = File::open(path).map_err(failed)?;
-        let file_size = file.metadata().map_err(failed)?.len();
+        let file = File::open(path).map_err(|cause| Error::io("read", path, cause.kind()))?;
+        Self::of_file(job, path, &file).map(|budget| (file, budget))
+    }
+
+    pub fn of_file(job: &'a Job, path: &Path, file: &File) -> Result<Self> {
+        let file_size = file.metadata().map_err(|cause| Error::io("read", path, cause))?.len();
         let (unpacked, held) = (AtomicU64::new(0), AtomicU64::new(0));
-        Ok((file, Self { job, path: path.to_owned(), file_size, unpacked, held }))
+        Ok(Self { job, path: path.to_owned(), file_size, unpacked, held })
+    }
+
+    /// The bytes that the file may still have held.
+    pub fn room(&self) -> u64 {
+        self.limit(MAX_GROWTH).saturating_sub(self.held.load(Ordering::Relaxed))
+    }
+
+    fn limit(&self, ratio: u64) -> u64 {
+        self.file_size.saturating_mul(ratio).saturating_add(ALLOWANCE)
     }
 
     /// Charges for values that are looked at and dropped.
@@ -49,8 +61,9 @@ impl<'a> Budget<'a> {
     pub fn hold(&self, count: usize, size: usize) -> Result<()> {
         let bytes = count.saturating_mul(size);
         let held = self.charge(&self.held, bytes, MAX_GROWTH)?;
-        // Measuring what is in use takes a system call, so it is done once a megabyte.
-        if held >> 20 == held.saturating_sub(bytes as u64) >> 20 {
+        // Measuring what is in use takes a system call, so it is done first and once a megabyte.
+        let before = held.saturating_sub(bytes as u64);
+        if before > 0 && held >> 20 == before >> 20 {
             return Ok(());
         }
         self.job.require_memory(bytes as f64, &format!("reading {}", self.path.display()))
@@ -61,7 +74,7 @@ impl<'a> Budget<'a> {
         let bytes = (bytes as u64).min(1 << 56);
         let total = account.fetch_add(bytes, Ordering::Relaxed).saturating_add(bytes);
         ensure!(
-            total <= self.file_size.saturating_mul(ratio).saturating_add(ALLOWANCE),
+            total <= self.limit(ratio),
             Limit,
             "{} has {} bytes but claims {total} or more, past the limit of {ratio} times its size: \
              it is corrupt or a compression bomb",

@@ -3,11 +3,12 @@
 use rayon::prelude::*;
 
 use super::hdf5::Node;
+use crate::compute::Job;
 use crate::data::{Csr, MAX_CELLS, Result};
 use crate::ensure;
 
 /// Whether a group is a sparse matrix of anndata, and then whether it is stored by columns.
-fn by_columns(node: &Node) -> Option<bool> {
+pub fn by_columns(node: &Node) -> Option<bool> {
     match node.text_attribute("encoding-type").or(node.text_attribute("h5sparse_format"))? {
         "csr_matrix" | "csr" => Some(false),
         "csc_matrix" | "csc" => Some(true),
@@ -61,33 +62,65 @@ pub fn read(node: &Node, wanted: (usize, usize)) -> Result<Csr> {
 /// The transpose of a matrix read from `node`.
 pub fn transposed(node: &Node, matrix: &Csr) -> Result<Csr> {
     node.budget().hold(matrix.ncols(), 2 * size_of::<usize>())?;
-    node.budget().job.require_memory(16.0 * matrix.nnz() as f64, "transposing a layer")?;
-    Ok(matrix.transpose())
+    node.budget().job.require_memory(8.0 * matrix.nnz() as f64, "transposing a layer")?;
+    let entries = || matrix.triplets().map(|(row, column, value)| (column, row as u32, value));
+    sorted_by_row(node.budget().job, (matrix.ncols(), matrix.nrows()), entries)
 }
 
-/// Reads a group's `indptr`, `indices` and `data` as compressed rows.
-pub fn compressed(group: &Node, rows: usize, columns: usize) -> Result<Csr> {
+/// A matrix from its (row, column, value) entries, by a counting sort that hears a cancel.
+pub fn sorted_by_row<I: Iterator<Item = (usize, u32, f32)>>(
+    job: &Job,
+    (rows, columns): (usize, usize),
+    entries: impl Fn() -> I,
+) -> Result<Csr> {
+    let mut starts = vec![0; rows + 1];
+    entries().try_for_each(|(row, ..)| job.check().map(|()| starts[row + 1] += 1))?;
+    (0..rows).for_each(|row| starts[row + 1] += starts[row]);
+    let (mut next, mut indices, mut values) =
+        (starts.clone(), vec![0; starts[rows]], vec![0.0; starts[rows]]);
+    entries().try_for_each(|(row, column, value)| {
+        (indices[next[row]], values[next[row]]) = (column, value);
+        next[row] += 1;
+        job.check()
+    })?;
+    Ok(Csr::from_parts(columns, starts, indices, values))
+}
+
+/// A group's `indptr`, checked against its other parts.
+pub fn starts(group: &Node, rows: usize) -> Result<Vec<usize>> {
     let [starts, indices, values] = ["indptr", "indices", "data"].map(|name| group.require(name));
-    let (starts, indices, values) = (starts?, indices?, values?);
-    if starts.shape()? != [rows + 1] || indices.shape()? != values.shape()? {
+    let (starts, stored) = (starts?, values?.shape()?);
+    if starts.shape()? != [rows + 1] || indices?.shape()? != stored {
         return Err(
             group.malformed("has indptr, indices and data whose lengths do not fit its shape")
         );
     }
     let starts: Vec<usize> = starts.integers()?.into_iter().map(|start| start as usize).collect();
-    let entries = starts[rows];
-    let stored = values.shape()?.first().copied().unwrap_or(0);
-    if starts[0] != 0 || !starts.is_sorted() || entries > stored {
+    if starts[0] != 0 || !starts.is_sorted() || starts[rows] > stored.first().copied().unwrap_or(0)
+    {
         return Err(
             group.malformed("has an indptr that does not rise from 0 to its number of entries")
         );
     }
-    let (indices, values) = rayon::join(|| indices.indices(), || values.floats());
-    let (mut indices, mut values) = (indices?, values?);
-    if indices.len() < entries || indices[..entries].par_iter().any(|&at| at as usize >= columns) {
+    Ok(starts)
+}
+
+/// The first `entries` of a group's `indices`, which must be under `columns`.
+pub fn indices(group: &Node, entries: usize, columns: usize) -> Result<Vec<u32>> {
+    let mut indices = group.require("indices")?.indices()?;
+    indices.truncate(entries);
+    if indices.len() < entries || indices.par_iter().any(|&at| at as usize >= columns) {
         return Err(group.malformed(format!("has an index outside 0 to {}", columns.max(1) - 1)));
     }
-    indices.truncate(entries);
+    Ok(indices)
+}
+
+/// Reads a group's `indptr`, `indices` and `data` as compressed rows.
+pub fn compressed(group: &Node, rows: usize, columns: usize) -> Result<Csr> {
+    let (starts, values) = (starts(group, rows)?, group.require("data")?);
+    let entries = starts[rows];
+    let (indices, values) = rayon::join(|| indices(group, entries, columns), || values.floats());
+    let (indices, mut values) = (indices?, values?);
     values.truncate(entries);
     Ok(Csr::from_parts(columns, starts, indices, values))
 }

@@ -29,11 +29,10 @@ def test_annotations_are_kept(annotated: anndata.AnnData, velocity: anndata.AnnD
 
 
 def test_counts_are_kept(annotated: anndata.AnnData, velocity: anndata.AnnData) -> None:
-    modelled = annotated[:, velocity.var_names]
-    assert velocity.n_vars == 50
-    assert (velocity.X != modelled.X).nnz == 0
+    assert velocity.var_names.equals(annotated.var_names)
+    assert (velocity.X != annotated.X).nnz == 0
     for name in ("spliced", "unspliced"):
-        assert (velocity.layers[name] != modelled.layers[name]).nnz == 0
+        assert (velocity.layers[name] != annotated.layers[name]).nnz == 0
 
 
 def test_anndata_can_write_it_again(velocity: anndata.AnnData, tmp_path: Path) -> None:

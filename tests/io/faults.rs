@@ -1,7 +1,10 @@
 //! Cut-off, corrupt and hostile files.
 
-use omikin::compute::{Context, Observer};
-use omikin::data::Error;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use omikin::compute::{Context, Job, Observer};
+use omikin::data::{Dataset, Entry, Error, Omic, Results};
 use omikin::io;
 
 use crate::support::*;
@@ -47,6 +50,14 @@ fn a_small_file_with_huge_claims_is_past_a_limit() {
 }
 
 #[test]
+fn attributes_count_towards_the_limit() {
+    let (packed, mut bytes) =
+        (std::fs::File::open(fixture("bad/huge_attribute.h5ad.gz")), Vec::new());
+    std::io::copy(&mut flate2::read::GzDecoder::new(packed.unwrap()), &mut bytes).unwrap();
+    assert_mentions(&read_refusal(&Scratch::new().file("a.h5ad", bytes)), &["past the limit"]);
+}
+
+#[test]
 fn a_text_bomb_is_past_a_limit() {
     // Gzip members may be concatenated, so a gigabyte costs little to make.
     for (kind, unit) in [
@@ -67,7 +78,7 @@ fn a_wrong_file_is_refused_by_its_cause() {
         (fixture("bad/transposed.h5ad"), "transposed"),
         (fixture("bad/zstandard.h5ad"), "compression filter 32015"),
         (fixture("bad/huge_chunk.h5ad"), "chunk lies past the end"),
-        (scratch.path("absent.h5ad"), "not found"),
+        (scratch.path("absent.h5ad"), "file or its folder was not found"),
         (scratch.file("empty.h5ad", ""), "empty"),
         (scratch.file("counts.csv", "a,b\n"), "not an HDF5 file"),
         (scratch.path(""), "no Matrix Market counts"),
@@ -83,7 +94,7 @@ fn a_wrong_file_is_refused_by_its_cause() {
 fn reading_keeps_to_the_memory_granted() {
     let context = Context { memory: 10_000, ..Context::with_threads(1) };
     let outcome = context.run(|job| io::read_sample(job, &[fixture("annotated.h5ad")]));
-    assert!(matches!(outcome, Err(Error::Limit(it)) if it.contains("granted")));
+    assert!(matches!(outcome, Err(Error::Limit(it)) if it.contains("grants only")));
 }
 
 #[test]
@@ -104,4 +115,28 @@ fn reading_hears_a_cancel() {
         });
         assert_eq!(outcome.err(), Some(Error::Cancelled));
     }
+}
+
+#[test]
+fn writing_hears_a_cancel_inside_one_array() {
+    struct WhenAsked(Arc<AtomicBool>);
+    impl Observer for WhenAsked {
+        fn cancelled(&mut self) -> bool {
+            self.0.load(Ordering::Relaxed)
+        }
+    }
+    let (scratch, asked) = (Scratch::new(), Arc::new(AtomicBool::new(false)));
+    let mut observer = WhenAsked(Arc::clone(&asked));
+    let mut dataset = Dataset::new(vec![String::new(); 100_000]).unwrap();
+    dataset.set_features(Omic::Rna, vec![String::new(); 2500]).unwrap();
+    // A gigabyte of pages that are never touched, unless the cancel is not heard.
+    let layer = Entry::deferred((100_000, 2500), move || {
+        asked.store(true, Ordering::Relaxed);
+        std::thread::sleep(std::time::Duration::from_millis(200));
+        Ok(ndarray::Array2::zeros((100_000, 2500)))
+    });
+    let results = Results::new().with("layers/large", layer);
+    let write = |job: &Job| io::write_dataset(job, &dataset, &results, &scratch.path("a.h5ad"));
+    assert_eq!(Context::with_threads(1).run_observed(&mut observer, write), Err(Error::Cancelled));
+    assert_eq!(scratch.path("").read_dir().unwrap().count(), 0);
 }

@@ -54,6 +54,23 @@ fn an_h5mu_aligns_its_modalities_by_cell() {
 }
 
 #[test]
+fn modalities_are_told_by_content_and_shuffled_text_is_read() {
+    let dataset = read(&fixture("bioconductor.h5mu"));
+    assert_eq!(dataset.cells, barcodes(0..12));
+    for (layer, formula) in [("X", TOTAL), ("spliced", SPLICED), ("unspliced", UNSPLICED)] {
+        assert_eq!(rna(&dataset, layer), &table(0..12, 6, formula), "{layer}");
+    }
+    assert_eq!(peaks(&dataset), &table(0..12, 4, FRAGMENTS));
+}
+
+#[test]
+fn soft_links_are_followed_and_a_stale_root_is_not() {
+    let dataset = read(&fixture("linked.h5ad"));
+    assert_eq!(rna(&dataset, "spliced"), &table(0..12, 6, SPLICED));
+    assert_eq!(dataset.root, Some(8));
+}
+
+#[test]
 fn a_10x_multiome_is_split_into_genes_and_peaks() {
     let dataset = read(&fixture("multiome.h5"));
     assert_eq!(dataset.rna.features, GENES);

@@ -1,26 +1,15 @@
 //! Files joined by barcode, and samples joined by gene and peak.
 
-use omikin::compute::{Context, Level, Observer};
 use omikin::data::{Dataset, Omic, Result};
 use omikin::io::{self, barcodes::Side};
 
 use crate::common::{attempt, refusal, run};
 use crate::support::*;
 
-struct Log(Vec<String>);
-
-impl Observer for Log {
-    fn log(&mut self, _: Level, message: &str) {
-        self.0.push(message.into());
-    }
-}
-
 #[test]
 fn a_multiome_and_its_loom_join_in_either_order() {
-    let (paths, mut log) = ([fixture("multiome.h5"), fixture("velocyto.loom")], Log(Vec::new()));
-    let joined = Context::with_threads(1)
-        .run_observed(&mut log, |job| io::read_sample(job, &paths))
-        .unwrap();
+    let paths = [fixture("multiome.h5"), fixture("velocyto.loom")];
+    let (joined, warnings) = warnings_of(|job| io::read_sample(job, &paths));
     assert_eq!(joined.cells, barcodes(1..12));
     // The loom's genes are in reverse order, so only their IDs tell the two 7SK apart.
     for (layer, formula) in [("X", TOTAL), ("spliced", SPLICED), ("unspliced", UNSPLICED)] {
@@ -28,7 +17,7 @@ fn a_multiome_and_its_loom_join_in_either_order() {
     }
     assert_eq!(peaks(&joined), &table(1..12, 4, FRAGMENTS));
     assert_eq!(joined.rna.columns.numbers("tss").unwrap()[..2], [100.0, 1399.0]);
-    assert_mentions(&log.0.concat(), &["11 cells match", "1 are only in", &bases(0)]);
+    assert_mentions(&warnings, &["11 cells match", "1 are only in", &bases(0)]);
     assert_eq!(run(|job| io::read_sample(job, &[paths[1].clone(), paths[0].clone()])), joined);
 }
 

@@ -14,6 +14,7 @@ mod genomes;
 mod inspect;
 mod joins;
 mod outputs;
+mod pairing;
 mod real_files;
 mod scales;
 mod sheets;

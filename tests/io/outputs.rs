@@ -33,6 +33,25 @@ fn a_dataset_survives_a_round_trip() {
 }
 
 #[test]
+fn an_output_copies_its_input_only_while_that_is_unchanged() {
+    let scratch = Scratch::new();
+    let input = scratch.file("in.h5mu", std::fs::read(fixture("bioconductor.h5mu")).unwrap());
+    let dataset = read(&input);
+    let written = || {
+        let output = scratch.path("out.h5mu");
+        let warnings =
+            warnings_of(|job| io::write_dataset(job, &dataset, &Results::new(), &output)).1;
+        assert_eq!(read(&output), dataset);
+        (warnings, read(&output).origin.detached().lost.concat())
+    };
+    std::fs::rename(&input, scratch.path("moved")).unwrap();
+    let (warnings, unread) = written();
+    assert!(warnings.is_empty() && unread.ends_with("/mod/gRNA"), "{warnings}; {unread}");
+    scratch.file("moved", "overwritten");
+    assert_mentions(&written().0, &["has changed", "not in the output", "/mod/gRNA"]);
+}
+
+#[test]
 fn results_are_laid_over_their_genes() {
     let graph =
         || Csr::from_rows(12, (0..12).map(|cell| [((cell + 1) % 12, 0.5), ((cell + 2) % 12, 0.5)]));
@@ -53,18 +72,27 @@ fn results_are_laid_over_their_genes() {
         )
         .with("cells", Table::new().with("cell", barcodes(0..12)).with("stage", vec![0.25; 12]))
         .with("layers/velocity", velocity)
+        .with("layers/still", Array2::zeros((12, 2)))
+        .with("layers/optional", Array2::ones((12, 2)))
+        .with(
+            "layers",
+            Table::new().with("layer", vec!["optional"]).with("always_written", vec![false]),
+        )
         .with("graphs/connectivities", graph())
         .with("graphs/velocity_graph", graph())
         .with("summary", Table::new().with("converged", vec![true]));
     let output = rewritten(&read(&fixture("annotated.h5ad")), &results, "a.h5ad");
     assert_eq!(calls.load(Ordering::Relaxed), 1);
-    assert_eq!(output.rna.columns.texts("gene_ids").unwrap()[0], "ENSMUSG00000000003");
-    assert_eq!(output.rna.columns.flags("fit").unwrap(), [true, false]);
-    assert_eq!(rna(&output, "spliced"), &table(0..12, 2, |cell, gene| SPLICED(cell, [3, 0][gene])));
-    assert_eq!(rna(&output, "velocity"), &table(0..12, 2, |cell, gene| cell + 100 * gene));
+    assert_eq!(output.rna.features, GENES);
+    assert_eq!(output.rna.columns.flags("fit").unwrap(), [false, false, false, true, false, false]);
+    assert_eq!(rna(&output, "spliced"), &table(0..12, 6, SPLICED));
+    let expected = |cell, gene| [cell + 100, 0, 0, cell, 0, 0][gene];
+    assert_eq!(rna(&output, "velocity"), &table(0..12, 6, expected));
+    assert_eq!(rna(&output, "still").nnz(), 0);
+    assert!(!output.rna.layers.contains_key("optional"));
     assert_eq!(output.cell_columns.numbers("stage").unwrap(), [0.25; 12]);
     assert_eq!(output.graph("velocity_graph").unwrap(), &graph());
-    assert_eq!(output.embeddings.keys().collect::<Vec<_>>(), ["X_umap"], "stale arrows must go");
+    assert_eq!(output.embeddings.keys().collect::<Vec<_>>(), ["X_umap", "input_velocity_umap"]);
     let Element::Dict(neighbours) = &output.unstructured["neighbors"] else { panic!("no dict") };
     let Element::Dict(params) = &neighbours["params"] else { panic!("no dict") };
     assert_eq!(params["n_neighbors"], Element::integer(3));
@@ -142,7 +170,7 @@ fn an_output_that_cannot_be_is_refused() {
 #[test]
 fn text_stays_text_in_a_table() {
     let names =
-        vec!["=1+1", "@x", "-x", " +x", "-", "-2.5", "a\tb", "say \"hi\"", "two\nlines", "-inf"];
+        vec!["=1+1", "@x", "-x", " +x", "-, +", "-2.5", "a\tb", "say \"hi\"", "two\nlines", "-inf"];
     let values = vec![
         f64::NAN,
         0.1,
@@ -158,7 +186,7 @@ fn text_stays_text_in_a_table() {
     let (scratch, table) =
         (Scratch::new(), Table::new().with("gene", names.clone()).with("=x", values));
     io::write_table(&table, &scratch.path("a.tsv")).unwrap();
-    let expected = "gene\t'=x\n'=1+1\t\n'@x\t0.1\n'-x\t0.1\n' +x\t1e-300\n-\t123456789\n-2.5\t-0.5\n\
+    let expected = "gene\t'=x\n'=1+1\t\n'@x\t0.1\n'-x\t0.1\n' +x\t1e-300\n-, +\t123456789\n-2.5\t-0.5\n\
                     \"a\tb\"\t1e20\n\"say \"\"hi\"\"\"\t0\n\"two\nlines\"\t3\n'-inf\tinf\n";
     assert_eq!(std::fs::read_to_string(scratch.path("a.tsv")).unwrap(), expected);
     let trimmed: Vec<&str> = names.iter().map(|name| name.trim()).collect();

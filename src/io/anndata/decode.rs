@@ -14,12 +14,6 @@ fn encoding<'a>(node: &'a Node) -> &'a str {
     node.text_attribute("encoding-type").unwrap_or_default()
 }
 
-pub fn leave_out(node: &Node) {
-    let budget = node.budget();
-    let file = budget.path.display();
-    budget.job.warn(format!("{:?} in {file} is of a kind that omikin does not keep", node.path()));
-}
-
 fn plain(node: &Node) -> Result<Column> {
     node.column()?.ok_or_else(|| node.malformed("must hold numbers or text"))
 }
@@ -114,7 +108,7 @@ fn group_columns(group: &Node) -> Result<Vec<(String, Styled)>> {
         match values {
             Some(values) => columns.push((name.to_owned(), values)),
             None if name == index => return Err(node.malformed("must hold names")),
-            None => leave_out(&node),
+            None => node.skip(),
         }
     }
     Ok(columns)
@@ -141,7 +135,7 @@ pub fn dict(group: &Node) -> Result<BTreeMap<String, Element>> {
     for (name, node) in group.children()?.into_iter().filter(|(_, node)| encoding(node) != "null") {
         match element(&node)? {
             Some(entry) => drop(entries.insert(name, entry)),
-            None => leave_out(&node),
+            None => node.skip(),
         }
     }
     Ok(entries)

@@ -1,19 +1,26 @@
 //! Values in today's encodings of anndata.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::cell::LazyCell;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use std::sync::Arc;
 
 use ndarray::Array2;
 
 use crate::data::{Column, Csr, Dense, Element, Result, Style, Table};
-use crate::io::hdf5::{Attribute, Item};
+use crate::io::combine::Rows;
+use crate::io::hdf5::{self, Attribute};
 
-pub fn tagged(item: Item, encoding: &str, version: &str) -> Item {
+/// These own their values.
+type Item = hdf5::Item<'static>;
+
+pub fn tagged<'a>(item: hdf5::Item<'a>, encoding: &str, version: &str) -> hdf5::Item<'a> {
     item.with("encoding-type", Attribute::Text(encoding.into()))
         .with("encoding-version", Attribute::Text(version.into()))
 }
 
 /// Distinct names that HDF5 can hold, none of them `_index`.
-fn storable<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
+pub fn storable<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     let mut taken = HashSet::from(["_index".to_owned(), String::new(), ".".to_owned()]);
     let store = |name: &str| {
         let mut name = name.replace(['/', '\0'], "_");
@@ -25,13 +32,14 @@ fn storable<'a>(names: impl Iterator<Item = &'a str>) -> Vec<String> {
     names.map(store).collect()
 }
 
-pub fn dict(members: BTreeMap<String, Item>) -> Item {
-    let names = storable(members.keys().map(String::as_str));
-    tagged(Item::group(names.into_iter().zip(members.into_values())), "dict", "0.1.0")
+pub fn dict<'a>(members: impl IntoIterator<Item = (String, hdf5::Item<'a>)>) -> hdf5::Item<'a> {
+    let (names, items): (Vec<String>, Vec<_>) = members.into_iter().unzip();
+    let names = storable(names.iter().map(String::as_str));
+    tagged(hdf5::Item::group(names.into_iter().zip(items)), "dict", "0.1.0")
 }
 
-pub fn array(shape: &[usize], values: &Column) -> Item {
-    let encoding = match (values, shape) {
+pub fn array(shape: &[usize], values: Column) -> Item {
+    let encoding = match (&values, shape) {
         (Column::Text(_), []) => "string",
         (Column::Text(_), _) => "string-array",
         (_, []) => "numeric-scalar",
@@ -42,40 +50,104 @@ pub fn array(shape: &[usize], values: &Column) -> Item {
 
 pub fn vector(values: impl Into<Column>) -> Item {
     let values = values.into();
-    array(&[values.len()], &values)
+    array(&[values.len()], values)
 }
 
-pub fn embedding(values: &Array2<f32>) -> Item {
-    let rows: Vec<f32> = values.iter().copied().collect();
-    tagged(Item::floats(values.shape(), &rows), "array", "0.2.0")
+pub fn embedding(values: Arc<Array2<f32>>) -> Item {
+    let columns = (0..values.ncols()).map(Some).collect();
+    dense(Dense::Held(values), columns)
 }
 
-pub fn dense(matrix: &Dense) -> Item {
-    tagged(Item::late(matrix.clone()), "array", "0.2.0")
+/// The given columns of a matrix, with zeros for each `None`.
+pub fn dense(matrix: Dense, columns: Vec<Option<usize>>) -> Item {
+    let item = Item::floats(&[matrix.shape().0, columns.len()], move |sink| {
+        let is_whole = columns.iter().copied().eq((0..matrix.shape().1).map(Some));
+        let values = matrix.values()?;
+        match values.as_slice().filter(|_| is_whole) {
+            Some(all) => sink.floats(all),
+            None => values.outer_iter().try_for_each(|row| {
+                sink.floats(&Vec::from_iter(columns.iter().map(|at| at.map_or(0.0, |at| row[at]))))
+            }),
+        }
+    });
+    tagged(item, "array", "0.2.0")
 }
 
-pub fn sparse(matrix: &Csr) -> Item {
-    // SciPy wants offsets and indices of one type.
-    let (starts, indices) = if i32::try_from(matrix.nnz()).is_ok() {
-        let starts: Vec<u32> = matrix.starts().iter().map(|&start| start as u32).collect();
-        (Item::indices(&starts), Item::indices(matrix.indices()))
-    } else {
-        let indices: Vec<i64> = matrix.indices().iter().map(|&at| at.into()).collect();
-        (vector(matrix.starts().to_vec()), vector(indices))
-    };
-    let values = Item::floats(&[matrix.nnz()], matrix.values());
+/// A sparse matrix as a dense array.
+pub fn filled(matrix: Arc<Csr>) -> Item {
+    let item = Item::floats(&[matrix.nrows(), matrix.ncols()], move |sink| {
+        (0..matrix.nrows()).try_for_each(|row| {
+            let mut values = vec![0.0; matrix.ncols()];
+            matrix.entries(row).for_each(|(column, value)| values[column] = value);
+            sink.floats(&values)
+        })
+    });
+    tagged(item, "array", "0.2.0")
+}
+
+/// SciPy wants offsets and indices of one type.
+pub fn needs_wide_indices(entries: usize) -> bool {
+    i32::try_from(entries).is_err()
+}
+
+fn by_rows((rows, columns): (usize, usize), [values, indices, starts]: [Item; 3]) -> Item {
     let group = Item::group([("data", values), ("indices", indices), ("indptr", starts)]);
-    let shape = Attribute::Integers(vec![matrix.nrows() as i64, matrix.ncols() as i64]);
-    tagged(group, "csr_matrix", "0.1.0").with("shape", shape)
+    tagged(group, "csr_matrix", "0.1.0")
+        .with("shape", Attribute::Integers(vec![rows as i64, columns as i64]))
+}
+
+pub fn sparse(matrix: Arc<Csr>) -> Item {
+    let (shape, entries) = ((matrix.nrows(), matrix.ncols()), matrix.nnz());
+    let is_wide = needs_wide_indices(entries);
+    let [starts, indices] = [(); 2].map(|()| Arc::clone(&matrix));
+    let starts = Item::integers(shape.0 + 1, is_wide, move |sink| {
+        sink.integers(starts.starts(), is_wide, |at| at as i64)
+    });
+    let indices = Item::integers(entries, is_wide, move |sink| {
+        sink.integers(indices.indices(), is_wide, i64::from)
+    });
+    let values = Item::floats(&[entries], move |sink| sink.floats(matrix.values()));
+    by_rows(shape, [values, indices, starts])
+}
+
+/// As `dense`, without the zeros. The matrix is computed once, and dropped with its last part.
+pub fn compressed(matrix: Dense, columns: &Rows) -> Item {
+    let filled =
+        Vec::from_iter(columns.iter().enumerate().filter_map(|(to, at)| Some((to, (*at)?))));
+    let (shape, most) = ((matrix.shape().0, columns.len()), matrix.shape().0 * filled.len());
+    let (is_wide, matrix) = (needs_wide_indices(most), LazyCell::new(move || matrix.values()));
+    let row = Rc::new(move |row: usize| -> Result<Vec<(usize, f32)>> {
+        let values = matrix.as_ref().map_err(Clone::clone)?.row(row);
+        Ok(filled.iter().map(|&(to, at)| (to, values[at])).filter(|it| it.1 != 0.0).collect())
+    });
+    let [for_values, for_indices, for_starts] = [(); 3].map(|()| Rc::clone(&row));
+    let values = Item::floats(&[most], move |sink| {
+        (0..shape.0).try_for_each(|row| {
+            sink.floats(&Vec::from_iter(for_values(row)?.iter().map(|entry| entry.1)))
+        })
+    });
+    let indices = Item::integers(most, is_wide, move |sink| {
+        (0..shape.0)
+            .try_for_each(|row| sink.integers(&for_indices(row)?, is_wide, |it| it.0 as i64))
+    });
+    let starts = Item::integers(shape.0 + 1, is_wide, move |sink| {
+        let mut starts = vec![0];
+        for row in 0..shape.0 {
+            starts.push(starts[row] + for_starts(row)?.len() as i64);
+        }
+        sink.integers(&starts, is_wide, |at| at)
+    });
+    by_rows(shape, [values, indices, starts])
 }
 
 /// `None` if a value is not among the levels.
 fn categorical(values: &[String], levels: &Column, ordered: bool) -> Option<Item> {
-    const MISSING: u32 = -1_i32 as u32;
     let labels = levels.texts();
-    let code_of: HashMap<&String, u32> = labels.iter().zip(0..).collect();
-    let code = |value: &String| code_of.get(value).copied().or(value.is_empty().then_some(MISSING));
-    let codes = Item::indices(&values.iter().map(code).collect::<Option<Vec<u32>>>()?);
+    let code_of: HashMap<&String, i64> = labels.iter().zip(0..).collect();
+    let code = |value: &String| code_of.get(value).copied().or(value.is_empty().then_some(-1));
+    let codes = values.iter().map(code).collect::<Option<Vec<i64>>>()?;
+    let codes =
+        Item::integers(codes.len(), false, move |sink| sink.integers(&codes, false, |it| it));
     let members =
         [("categories", vector(levels.clone())), ("codes", tagged(codes, "array", "0.2.0"))];
     Some(
@@ -116,41 +188,40 @@ fn styled(column: &Column, style: &Style) -> Option<Item> {
     }
 }
 
-fn column(values: &Column, style: Option<&Style>) -> Item {
-    style.and_then(|style| styled(values, style)).unwrap_or_else(|| array(&[values.len()], values))
+pub fn column(values: &Column, style: Option<&Style>) -> Item {
+    style.and_then(|style| styled(values, style)).unwrap_or_else(|| vector(values.clone()))
 }
 
-pub fn frame(index: &[String], table: &Table) -> Item {
-    let names = storable(table.iter().map(|(name, _)| name));
-    let columns = table.iter().map(|(name, values)| column(values, table.style(name)));
-    let members =
-        names.iter().cloned().zip(columns).chain([("_index".into(), vector(index.to_vec()))]);
+pub fn columns(table: &Table) -> Vec<(String, Item)> {
+    table
+        .iter()
+        .map(|(name, values)| (name.to_owned(), column(values, table.style(name))))
+        .collect()
+}
+
+pub fn named_frame(index_name: &str, index: &[String], columns: Vec<(String, Item)>) -> Item {
+    let names = storable(columns.iter().map(|(name, _)| name.as_str()));
+    let members = names.iter().cloned().zip(columns.into_iter().map(|(_, item)| item));
+    let members = members.chain([(index_name.into(), vector(index.to_vec()))]);
     tagged(Item::group(members), "dataframe", "0.2.0")
-        .with("_index", Attribute::Text("_index".into()))
+        .with("_index", Attribute::Text(index_name.into()))
         .with("column-order", Attribute::Texts(names))
 }
 
-fn numbered_frame(table: &Table) -> Item {
-    frame(&(0..table.nrows()).map(|row| row.to_string()).collect::<Vec<_>>(), table)
+pub fn frame(index: &[String], table: &Table) -> Item {
+    named_frame("_index", index, columns(table))
 }
 
 pub fn element(entry: &Element) -> Result<Item> {
     Ok(match entry {
-        Element::Dict(entries) => dict(elements(entries)?),
-        Element::Array { shape, values } => array(shape, values),
-        Element::Styled(values, style) => column(values, Some(style)),
-        // Text in records has a fixed width, and anndata reads that only as ASCII.
-        Element::Records(table)
-            if table.iter().any(|(_, it)| it.texts().iter().any(|text| !text.is_ascii())) =>
-        {
-            numbered_frame(table)
+        Element::Dict(entries) => {
+            let member = |(name, entry): (&String, _)| Ok((name.clone(), element(entry)?));
+            dict(entries.iter().map(member).collect::<Result<Vec<_>>>()?)
         }
-        Element::Records(table) => tagged(Item::records(table)?, "rec-array", "0.2.0"),
+        Element::Array { shape, values } => array(shape, values.clone()),
+        Element::Styled(values, style) => column(values, Some(style)),
+        Element::Records(table) => tagged(Item::records(table.clone())?, "rec-array", "0.2.0"),
         Element::Frame { index, columns } => frame(index, columns),
-        Element::Sparse(matrix) => sparse(matrix),
+        Element::Sparse(matrix) => sparse(Arc::clone(matrix)),
     })
-}
-
-pub fn elements(entries: &BTreeMap<String, Element>) -> Result<BTreeMap<String, Item>> {
-    entries.iter().map(|(name, entry)| Ok((name.clone(), element(entry)?))).collect()
 }

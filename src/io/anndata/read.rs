@@ -6,15 +6,13 @@ use std::sync::Arc;
 use ndarray::Array2;
 
 use super::{GRAPHS_IN_UNS, decode};
-use crate::bail;
-use crate::data::names::{Lookup, examples};
+use crate::compute::Job;
+use crate::data::names::Lookup;
 use crate::data::{Column, Csr, Dataset, Element, Omic, Result, layer};
-use crate::io::barcodes::{self, Side};
 use crate::io::hdf5::{Field, Node};
-use crate::io::{combine, matrix};
+use crate::io::matrix;
+use crate::prep::scale::Stored;
 
-const RNA_NAMES: [&str; 5] = ["rna", "gex", "gene expression", "gene_expression", "expression"];
-const ATAC_NAMES: [&str; 4] = ["atac", "peaks", "chromatin", "accessibility"];
 /// A sparse `obsm` entry wider than this is a second assay, not an embedding.
 const WIDEST_SPARSE_EMBEDDING: usize = 1000;
 
@@ -34,15 +32,18 @@ pub fn read_h5ad(root: &Node, omic: Omic) -> Result<Dataset> {
         dataset.set_layer(omic, name, matrix::read(node, shape)?)?;
     }
     root.budget().job.progress("reading layers", layers.len(), layers.len())?;
-    if let Some(counts) = raw_counts(root, &dataset, omic)? {
-        root.budget().job.info("X holds no counts, so those in raw/X are read as the layer counts");
-        dataset.set_layer(omic, "counts", counts)?;
+    if let Some((name, matrix)) = raw_layer(root, &dataset, omic)? {
+        root.budget().job.info(format!("X is processed, so raw/X is read as the layer {name}"));
+        dataset.set_layer(omic, name, matrix)?;
     }
+    let raw = root.child("raw")?.filter(Node::is_group).into_iter().chain(root.child("raw.X")?);
+    let of_features = root.children_of("varm")?.into_iter().chain(root.children_of("varp")?);
+    raw.chain(of_features.map(|(_, node)| node)).for_each(|node| node.skip());
     Ok(dataset)
 }
 
 /// All that is indexed by cells alone, and `uns`.
-fn read_cells(root: &Node) -> Result<Dataset> {
+pub fn read_cells(root: &Node) -> Result<Dataset> {
     let uns = root.child("uns")?;
     let (cells, cell_columns) = decode::frame(&root.require("obs")?, uns.as_ref())?;
     let mut dataset = Dataset { cell_columns, ..Dataset::new(cells)? };
@@ -57,11 +58,11 @@ fn read_cells(root: &Node) -> Result<Dataset> {
     for (name, node) in root.children_of("obsp")? {
         match matrix::shape(&node)? {
             Some(_) => dataset.set_graph(&name, matrix::read(&node, (cells, cells))?)?,
-            None => decode::leave_out(&node),
+            None => node.skip(),
         }
     }
     if let Some(uns) = uns {
-        adopt_uns(decode::dict(&uns)?, &mut dataset);
+        adopt_uns(root.budget().job, decode::dict(&uns)?, &mut dataset);
     }
     Ok(dataset)
 }
@@ -113,17 +114,16 @@ fn read_obsm(name: &str, node: &Node, dataset: &mut Dataset) -> Result<()> {
             }
             dataset.cell_frames.insert(name.to_owned(), columns);
         }
-        _ => decode::leave_out(node),
+        _ => node.skip(),
     }
     Ok(())
 }
 
 /// Moves what refers to cells out of `uns`, so that it follows them when they are selected.
-fn adopt_uns(mut uns: BTreeMap<String, Element>, dataset: &mut Dataset) {
+fn adopt_uns(job: &Job, mut uns: BTreeMap<String, Element>, dataset: &mut Dataset) {
     let cells = dataset.cells.len();
     if let Some(Element::Array { values, .. }) = uns.remove("iroot") {
-        dataset.root =
-            values.texts().first().and_then(|at| at.parse().ok()).filter(|&at| at < cells);
+        dataset.root = values.texts().first().and_then(|at| marked_root(job, at, dataset));
     }
     let mut adopt = |from: &mut BTreeMap<String, Element>, names: [&str; 2]| {
         for name in names {
@@ -145,79 +145,53 @@ fn adopt_uns(mut uns: BTreeMap<String, Element>, dataset: &mut Dataset) {
     dataset.unstructured = Arc::new(uns);
 }
 
-fn are_counts(values: &[f32]) -> bool {
-    values.iter().all(|&value| value >= 0.0 && value.fract() == 0.0)
+/// scanpy keeps the root as a position, which goes stale when cells are removed or sorted. The
+/// pseudotime that was computed from it moves with the cells, and starts at the true one.
+fn marked_root(job: &Job, position: &str, dataset: &Dataset) -> Option<usize> {
+    let marked = position.parse().ok().filter(|&at| at < dataset.cells.len());
+    let times = dataset.cell_columns.numbers("dpt_pseudotime").unwrap_or_default();
+    let known = (0..times.len()).filter(|&cell| times[cell].is_finite());
+    match known.min_by(|&a, &b| times[a].total_cmp(&times[b])) {
+        Some(first) if marked.is_none_or(|marked| times[marked] != times[first]) => {
+            job.warn(format!(
+                "iroot is not where dpt_pseudotime starts, as happens when cells are removed or \
+                 sorted; the root is taken to be {:?}, unless `root` names another",
+                dataset.cells[first]
+            ));
+            Some(first)
+        }
+        None if marked.is_none() => {
+            job.warn(format!("iroot is {position}, which is no cell of the data, and is ignored"));
+            None
+        }
+        _ => marked,
+    }
 }
 
-/// CELLxGENE and Seurat's writers keep the counts in `raw/X`, and processed values in `X`.
-fn raw_counts(root: &Node, dataset: &Dataset, omic: Omic) -> Result<Option<Csr>> {
+/// CELLxGENE and Seurat's writers keep the counts in `raw/X`, and processed values in `X`. scanpy's
+/// tutorial keeps logs there, and then scales `X`. Gives the layer and a name for it.
+fn raw_layer(root: &Node, dataset: &Dataset, omic: Omic) -> Result<Option<(&'static str, Csr)>> {
     let modality = dataset.modality(omic);
     let (Some(raw), Some(var)) = (root.child("raw/X")?, root.child("raw/var")?) else {
         return Ok(None);
     };
-    let main_is_counts =
-        modality.layers.get(layer::X).is_some_and(|main| are_counts(main.values()));
-    if main_is_counts || modality.layers.contains_key("counts") {
+    let main = modality.layers.get(layer::X).map(|main| Stored::of(main));
+    if main == Some(Stored::Counts) || modality.layers.contains_key("counts") {
         return Ok(None);
     }
     let leading =
-        if raw.is_group() { raw.require("data")?.leading_floats() } else { raw.leading_floats() };
-    if !are_counts(&leading?) {
-        return Ok(None);
-    }
+        if raw.is_group() { raw.require("data")?.leading_floats() } else { raw.leading_floats() }?;
+    let name = match leading.iter().all(|value| value.fract() == 0.0) {
+        _ if leading.iter().any(|&value| value < 0.0) => return Ok(None),
+        true => "counts",
+        false if main == Some(Stored::Signed) && !modality.layers.contains_key("raw") => "raw",
+        false => return Ok(None),
+    };
     let (features, _) = decode::frame(&var, None)?;
     let places = Lookup::new(&features).align(&modality.features);
-    if places.contains(&None) {
+    let shape = (dataset.cells.len(), features.len());
+    if places.contains(&None) || matrix::shape(&raw)? != Some(shape) {
         return Ok(None);
     }
-    Ok(Some(matrix::read(&raw, (dataset.cells.len(), features.len()))?.gather_columns(&places)))
-}
-
-/// The cells are those of the RNA. One that the ATAC lacks gets an empty row there.
-pub fn read_h5mu(root: &Node) -> Result<Dataset> {
-    let (job, modalities) = (root.budget().job, root.require("mod")?.children()?);
-    let find = |known: &[&str]| {
-        modalities.iter().find(|(name, _)| known.contains(&name.to_lowercase().as_str()))
-    };
-    let (rna, atac) = (find(&RNA_NAMES), find(&ATAC_NAMES));
-    let names = || modalities.iter().map(|(name, _)| name);
-    let mut dataset = match (rna, atac) {
-        (Some((_, rna)), _) => read_h5ad(rna, Omic::Rna)?,
-        (None, Some((_, atac))) if modalities.len() == 1 => read_h5ad(atac, Omic::Atac)?,
-        _ => bail!(
-            Data,
-            "{} has no modality named rna; it has {}",
-            root.budget().path.display(),
-            examples(names(), 10)
-        ),
-    };
-    if let (Some(_), Some((_, atac))) = (rna, atac) {
-        let atac = read_h5ad(atac, Omic::Atac)?;
-        let rows = barcodes::pair(
-            job,
-            Side::new("the RNA", &dataset.cells),
-            Side::new("the ATAC", &atac.cells),
-        )?;
-        combine::absorb(&mut dataset, &atac, &rows, "atac")?;
-    }
-    let unused = names().filter(|&name| [rna, atac].iter().flatten().all(|used| &used.0 != name));
-    unused.for_each(|name| job.info(format!("the modality {name:?} is not used")));
-    if root.has("obs")? {
-        let mut shared = read_cells(root)?;
-        // MuData marks each modality's cells in `obsm`, and repeats its columns behind its name.
-        shared.embeddings.retain(|embedding, _| names().all(|name| name != embedding));
-        let is_copy = |column: &str| {
-            column.split_once(':').is_some_and(|(modality, own)| {
-                names().any(|name| name == modality) && dataset.cell_columns.get(own).is_some()
-            })
-        };
-        shared.cell_columns =
-            combine::columns_where(&shared.cell_columns, |column| !is_copy(column))?;
-        let rows = match shared.cells == dataset.cells {
-            true => (0..dataset.cells.len()).map(Some).collect(),
-            false => Lookup::new(&shared.cells).align(&dataset.cells),
-        };
-        combine::absorb(&mut dataset, &shared, &rows, "mudata")?;
-    }
-    Ok(dataset)
+    Ok(Some((name, matrix::read(&raw, shape)?.gather_columns(&places))))
 }

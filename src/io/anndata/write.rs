@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
 
+use super::entries::{Entries, Slot};
 use super::overlay::{Overlaid, overlay};
-use super::{GRAPHS_IN_UNS, encode};
+use super::{encode, graft};
 use crate::compute::Job;
-use crate::data::{Csr, Dataset, Dense, Element, Entry, Modality, Result, Results, Table, layer};
-use crate::io::combine::gather_columns;
-use crate::io::hdf5::{self, Attribute, Item};
+use crate::data::names::examples;
+use crate::data::{Dataset, Omic, Result, Results, Source, Table, layer};
+use crate::io::hdf5::{self, Attribute, Item, Reader};
 use crate::{bail, ensure};
 
 const MUDATA_BANNER: &str = concat!(
@@ -18,9 +18,10 @@ const MUDATA_BANNER: &str = concat!(
     ")"
 );
 
-type Members = BTreeMap<String, Item>;
+type Members<'a> = BTreeMap<String, Item<'a>>;
 
 /// Writes an `.h5ad` or `.h5mu`, by the path's ending, with any `results` laid over the dataset.
+/// If that came from such a file, all that the file holds is carried over.
 pub fn write_dataset(job: &Job, dataset: &Dataset, results: &Results, path: &Path) -> Result<()> {
     let ending = path.extension().map(|ending| ending.to_string_lossy().to_lowercase());
     let as_mudata = match ending.as_deref() {
@@ -34,80 +35,93 @@ pub fn write_dataset(job: &Job, dataset: &Dataset, results: &Results, path: &Pat
         "{} would lose the chromatin, as an .h5ad holds one modality: write an .h5mu",
         path.display()
     );
-    let Overlaid { dataset, genes, layers } = overlay(dataset, results)?;
-    let mut matrices = stored_layers(job, &dataset.rna, &genes)?;
-    for (name, entry) in layers {
-        match entry {
-            Entry::Dense(matrix) => matrices.insert(name, encode::dense(&matrix)),
-            Entry::Sparse(matrix) => matrices.insert(name, encode::sparse(&matrix)),
-            _ => None,
-        };
+    let overlaid = overlay(job, dataset, results)?;
+    let source = dataset.origin.source.as_deref();
+    let source = source.filter(|source| can_copy(job, source, dataset, as_mudata));
+    let lost =
+        if source.is_some() { dataset.origin.clone() } else { dataset.origin.detached() }.lost;
+    if !lost.is_empty() {
+        job.warn(format!(
+            "{} entries of the input are not in the output: {}",
+            lost.len(),
+            examples(&lost, 8)
+        ));
     }
-    let rna = anndata(&dataset, &dataset.rna, matrices)?;
-    if as_mudata {
-        hdf5::write(job, mudata(job, &dataset, rna)?, Some(MUDATA_BANNER), path)
-    } else {
-        hdf5::write(job, rna, None, path)
-    }
-}
-
-/// The input's layers. Counts are written sparse, and smoothed values dense, as scVelo needs them.
-fn stored_layers(job: &Job, modality: &Modality, features: &[Option<usize>]) -> Result<Members> {
-    let store = |(name, all): (&String, &Arc<Csr>)| {
-        job.check()?;
-        let is_smooth = 2 * all.nnz() > all.nrows() * all.ncols() && !all.is_whole();
-        let item = if is_smooth {
-            let (all, features) = (Arc::clone(all), features.to_vec());
-            let shape = (all.nrows(), features.len());
-            encode::dense(&Dense::Deferred {
-                shape,
-                recipe: Arc::new(move || Ok(gather_columns(&all, &features).to_dense())),
-            })
-        } else {
-            encode::sparse(&gather_columns(all, features))
-        };
-        Ok((name.clone(), item))
+    let banner = as_mudata.then_some(MUDATA_BANNER);
+    let Some(source) = source else {
+        let rna = anndata(&overlaid, Omic::Rna)?;
+        return hdf5::write(
+            job,
+            if as_mudata { mudata(&overlaid.dataset, rna)? } else { rna },
+            banner,
+            path,
+        );
     };
-    modality.layers.iter().map(store).collect()
+    let (reader, _) = Reader::of_file(job, &source.path, &source.file)?;
+    let root = reader.root()?;
+    let modality = source.modality.as_deref();
+    let rna = graft::anndata(&root, source, &overlaid, modality.is_some() && !as_mudata)?;
+    let object = match modality {
+        _ if !as_mudata => rna,
+        Some(name) => graft::mudata(&root, source, name, rna)?,
+        None => mudata(&overlaid.dataset, rna)?,
+    };
+    hdf5::write(job, object, banner, path)
 }
 
-fn anndata(dataset: &Dataset, modality: &Modality, mut layers: Members) -> Result<Item> {
-    let embeddings =
-        dataset.embeddings.iter().map(|(name, values)| (name.clone(), encode::embedding(values)));
-    let frames = dataset
-        .cell_frames
-        .iter()
-        .map(|(name, table)| (name.clone(), encode::frame(&dataset.cells, table)));
-    let (mut uns, mut graphs) = (encode::elements(&dataset.unstructured)?, Members::new());
-    for (name, graph) in &dataset.graphs {
-        let place = if GRAPHS_IN_UNS.contains(&name.as_str()) { &mut uns } else { &mut graphs };
-        place.insert(name.clone(), encode::sparse(graph));
+/// Whether the file is still what was read, and the dataset still has its shape.
+fn can_copy(job: &Job, source: &Source, dataset: &Dataset, as_mudata: bool) -> bool {
+    let then = &source.as_read;
+    if Source::stamp_of(&source.file) != source.stamp {
+        job.warn(format!(
+            "{} has changed since it was read, so nothing is copied from it",
+            source.path.display()
+        ));
+        return false;
     }
-    if let Some(root) = dataset.root {
-        uns.insert("iroot".into(), encode::element(&Element::integer(root))?);
+    let has_own_peaks = dataset.atac.features == then.atac.features
+        && dataset
+            .atac
+            .layers
+            .iter()
+            .all(|(name, it)| graft::are_shared(Some(it), then.atac.layers.get(name)));
+    let fits = match source.modality {
+        _ if !as_mudata => true,
+        Some(_) => has_own_peaks,
+        // Genes and peaks in one matrix become two modalities.
+        None => !then.has_atac() && !source.genes.contains(&None),
+    };
+    fits && dataset.cells == then.cells && dataset.rna.features == then.rna.features
+}
+
+/// One modality, from the dataset alone.
+fn anndata(overlaid: &Overlaid, omic: Omic) -> Result<Item<'static>> {
+    let (cells, features) = (&overlaid.dataset.cells, &overlaid.dataset.modality(omic).features);
+    let entries =
+        Entries { overlaid, omic, features: &Vec::from_iter((0..features.len()).map(Some)) };
+    let mut members = Members::from(["varm", "varp"].map(|name| (name.into(), encode::dict([]))));
+    for slot in Slot::ALL {
+        let item = |name: String| Ok((name.clone(), entries.item(slot, &name)?));
+        let mut items: Vec<_> = entries.names(slot).into_iter().map(item).collect::<Result<_>>()?;
+        members.extend(items.extract_if(.., |(name, _)| slot == Slot::Layers && name == layer::X));
+        let group = match slot {
+            Slot::Obs => encode::named_frame("_index", cells, items),
+            Slot::Var => encode::named_frame("_index", features, items),
+            _ => encode::dict(items),
+        };
+        members.insert(slot.name().into(), group);
     }
-    let main = layers.remove(layer::X).map(|main| (layer::X, main));
-    let members = [
-        ("obs", encode::frame(&dataset.cells, &dataset.cell_columns)),
-        ("var", encode::frame(&modality.features, &modality.columns)),
-        ("layers", encode::dict(layers)),
-        ("obsm", encode::dict(frames.chain(embeddings).collect())),
-        ("obsp", encode::dict(graphs)),
-        ("varm", encode::dict(Members::new())),
-        ("varp", encode::dict(Members::new())),
-        ("uns", encode::dict(uns)),
-    ];
-    Ok(encode::tagged(Item::group(members.into_iter().chain(main)), "anndata", "0.1.0"))
+    Ok(encode::tagged(Item::group(members), "anndata", "0.1.0"))
 }
 
 /// The cells' annotations go with the RNA, where scanpy and scVelo look for them.
-fn mudata(job: &Job, dataset: &Dataset, rna: Item) -> Result<Item> {
+fn mudata<'a>(dataset: &Dataset, rna: Item<'a>) -> Result<Item<'a>> {
     let mut modalities = vec![("rna", rna, dataset.rna.features.len())];
     if dataset.has_atac() {
-        let peaks: Vec<_> = (0..dataset.atac.features.len()).map(Some).collect();
-        let layers = stored_layers(job, &dataset.atac, &peaks)?;
-        let atac = anndata(&Dataset::new(dataset.cells.clone())?, &dataset.atac, layers)?;
-        modalities.push(("atac", atac, peaks.len()));
+        let peaks = Dataset { atac: dataset.atac.clone(), ..Dataset::new(dataset.cells.clone())? };
+        let (count, genes) = (peaks.atac.features.len(), vec![None; peaks.atac.features.len()]);
+        let atac = anndata(&Overlaid { dataset: peaks, genes, ..Overlaid::default() }, Omic::Atac)?;
+        modalities.push(("atac", atac, count));
     }
     let features = [dataset.rna.features.as_slice(), &dataset.atac.features].concat();
     let features = &features[..modalities.iter().map(|modality| modality.2).sum()];
@@ -118,7 +132,7 @@ fn mudata(job: &Job, dataset: &Dataset, rna: Item) -> Result<Item> {
         // A map gives each row's place in the modality, from 1, or 0 if it is not there.
         let mark = |maps: &mut Members, masks: &mut Members, places: Vec<usize>| {
             let present: Vec<bool> = places.iter().map(|&place| place > 0).collect();
-            masks.insert((*name).into(), encode::array(&[places.len(), 1], &present.into()));
+            masks.insert((*name).into(), encode::array(&[places.len(), 1], present.into()));
             maps.insert((*name).into(), encode::vector(places));
         };
         mark(&mut cell_maps, &mut cell_masks, (1..=dataset.cells.len()).collect());

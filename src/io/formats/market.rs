@@ -5,6 +5,7 @@ use std::path::Path;
 use crate::compute::Job;
 use crate::data::{Csr, Error, Result};
 use crate::io::limits::Budget;
+use crate::io::matrix::sorted_by_row;
 use crate::io::text::Text;
 use crate::{bail, ensure};
 
@@ -42,7 +43,9 @@ pub fn read(job: &Job, path: &Path, rows: Rows, cells: usize, features: usize) -
         "{file} is cut off: it has {found} of its {announced} entries"
     );
     job.progress("reading counts", found, announced)?;
-    by_cell(job, &parser.entries, usize::from(rows == Rows::Features), cells, features)
+    let cell = usize::from(rows == Rows::Features);
+    let entry = |&(place, value): &([u32; 2], f32)| (place[cell] as usize, place[1 - cell], value);
+    sorted_by_row(job, (cells, features), || parser.entries.iter().map(entry))
 }
 
 impl Parser {
@@ -118,28 +121,4 @@ fn banner(line: &str) -> Result<bool> {
             "is not \"%%MatrixMarket matrix coordinate real general\", or its integer or pattern form"
         ),
     }
-}
-
-/// A counting sort, in linear time; `axis` is the cell's place in an entry.
-fn by_cell(
-    job: &Job,
-    entries: &[([u32; 2], f32)],
-    axis: usize,
-    cells: usize,
-    features: usize,
-) -> Result<Csr> {
-    let mut starts = vec![0; cells + 1];
-    entries.iter().for_each(|(place, _)| starts[place[axis] as usize + 1] += 1);
-    (0..cells).for_each(|cell| starts[cell + 1] += starts[cell]);
-    let (mut next, mut indices, mut values) =
-        (starts.clone(), vec![0; entries.len()], vec![0.0; entries.len()]);
-    for batch in entries.chunks(ENTRIES_BETWEEN_CHECKS) {
-        job.check()?;
-        for &(place, value) in batch {
-            let at = &mut next[place[axis] as usize];
-            (indices[*at], values[*at]) = (place[1 - axis], value);
-            *at += 1;
-        }
-    }
-    Ok(Csr::from_parts(features, starts, indices, values))
 }

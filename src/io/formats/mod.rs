@@ -7,15 +7,16 @@ mod tenx;
 mod tidy;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use tidy::locate_genes;
 
 use super::anndata;
-use super::hdf5::{self, Node};
+use super::hdf5;
 use super::limits::Budget;
 use crate::compute::Job;
 use crate::data::names::examples;
-use crate::data::{Dataset, Omic, Result};
+use crate::data::{Dataset, Omic, Result, Source};
 
 const KNOWN: &str = "omikin reads .h5ad, .h5mu, .loom, 10x .h5, and the Matrix Market folders of \
                      10x, STARsolo, kb and alevin-fry";
@@ -26,32 +27,43 @@ pub fn read(job: &Job, path: &Path) -> Result<Dataset> {
     } else if folder::is_matrix(path) {
         folder::read_beside(job, path)?
     } else {
-        let (file, budget) = Budget::open(job, path)?;
-        if !hdf5::has_signature(&file) {
-            let fault =
-                if budget.file_size == 0 { "it is empty" } else { "it is not an HDF5 file" };
-            return Err(budget.malformed(format!("{fault}; {KNOWN}")));
-        }
-        read_hdf5(&hdf5::Reader::open(job, path)?.root()?)?
+        return read_hdf5(job, path);
     };
-    tidy::split_features(job, &mut dataset)?;
-    tidy::name_splicing(job, &mut dataset);
-    Ok(dataset)
+    tidy::tidy(job, &mut dataset).map(|_| dataset)
 }
 
-fn read_hdf5(root: &Node) -> Result<Dataset> {
-    if root.has("mod")? {
-        anndata::read_h5mu(root)
-    } else if root.has("obs")? && root.has("var")? {
-        anndata::read_h5ad(root, Omic::Rna)
+fn read_hdf5(job: &Job, path: &Path) -> Result<Dataset> {
+    let (file, budget) = Budget::open(job, path)?;
+    if !hdf5::has_signature(&file) {
+        let fault = if budget.file_size == 0 { "it is empty" } else { "it is not an HDF5 file" };
+        return Err(budget.malformed(format!("{fault}; {KNOWN}")));
+    }
+    let (stamp, file) = (Source::stamp_of(&file), Arc::new(file));
+    let (reader, skipped) = hdf5::Reader::of_file(job, path, &file)?;
+    let root = reader.root()?;
+    let is_anndata = root.has("obs")? && root.has("var")? && !root.has("mod")?;
+    let (mut dataset, modality) = if is_anndata {
+        (anndata::read_h5ad(&root, Omic::Rna)?, None)
+    } else if root.has("mod")? {
+        anndata::read_h5mu(&root)?
     } else if root.has("row_attrs")? && root.has("col_attrs")? {
-        loom::read(root)
-    } else if let Some(dataset) = tenx::read(root)? {
-        Ok(dataset)
+        (loom::read(&root)?, None)
+    } else if let Some(dataset) = tenx::read(&root)? {
+        (dataset, None)
     } else {
         let found = examples(root.children()?.into_iter().map(|(name, _)| name), 8);
-        Err(root
-            .budget()
-            .malformed(format!("it is HDF5 of an unknown layout, holding {found}; {KNOWN}")))
+        return Err(
+            budget.malformed(format!("it is HDF5 of an unknown layout, holding {found}; {KNOWN}"))
+        );
+    };
+    let genes = tidy::tidy(job, &mut dataset)?;
+    let unread = skipped.try_iter().map(|node| format!("{}:{node}", path.display())).collect();
+    if (is_anndata || modality.is_some()) && !dataset.rna.features.is_empty() {
+        let (path, as_read) = (path.to_owned(), dataset.clone());
+        let source = Source { path, file, stamp, modality, rows: None, genes, as_read, unread };
+        dataset.origin.source = Some(Arc::new(source));
+    } else {
+        dataset.origin.lost = unread;
     }
+    Ok(dataset)
 }

@@ -5,10 +5,14 @@ use std::sync::Arc;
 use crate::compute::Job;
 use crate::data::{Column, Dataset, Modality, Omic, Result, layer};
 use crate::ensure;
-use crate::prep::genome::{Range, has_gene_sites};
+use crate::prep::genome::{Range, are_peak_names, has_gene_sites};
 
-/// Narrower ranges are more likely gene names such as `g_1_2` than peaks.
-const NARROWEST_PEAK: i64 = 20;
+/// Gives, for each feature that was read as RNA, its position among the genes.
+pub fn tidy(job: &Job, dataset: &mut Dataset) -> Result<Vec<Option<usize>>> {
+    let genes = split_features(job, dataset)?;
+    name_splicing(job, dataset);
+    Ok(genes)
+}
 
 fn omic_of(feature_type: &str) -> Option<Omic> {
     match feature_type.to_lowercase().as_str() {
@@ -19,9 +23,9 @@ fn omic_of(feature_type: &str) -> Option<Omic> {
 }
 
 /// 10x keeps genes, peaks and antibodies in one matrix, and a file of peaks alone does not say so.
-pub fn split_features(job: &Job, dataset: &mut Dataset) -> Result<()> {
+fn split_features(job: &Job, dataset: &mut Dataset) -> Result<Vec<Option<usize>>> {
     if !dataset.atac.features.is_empty() {
-        return Ok(());
+        return Ok((0..dataset.rna.features.len()).map(Some).collect());
     }
     let all = &dataset.rna;
     let types = all.columns.get("feature_types").map(Column::texts).unwrap_or_default();
@@ -31,13 +35,7 @@ pub fn split_features(job: &Job, dataset: &mut Dataset) -> Result<()> {
             .map(|kind| if kind.is_empty() { Some(Omic::Rna) } else { omic_of(kind) })
             .collect()
     } else {
-        let ranges: Option<Vec<Range>> =
-            all.features.iter().map(|name| Range::parse(name)).collect();
-        let are_wide = |ranges: Vec<Range>| {
-            2 * ranges.iter().filter(|peak| peak.end - peak.start >= NARROWEST_PEAK).count()
-                > ranges.len()
-        };
-        let are_peaks = !dataset.has_splicing() && ranges.is_some_and(are_wide);
+        let are_peaks = !dataset.has_splicing() && are_peak_names(&all.features);
         vec![Some(if are_peaks { Omic::Atac } else { Omic::Rna }); all.features.len()]
     };
     let part =
@@ -61,11 +59,15 @@ pub fn split_features(job: &Job, dataset: &mut Dataset) -> Result<()> {
         Data,
         "there is no gene or peak"
     );
-    Ok(())
+    let mut genes = 0..;
+    Ok(omics
+        .iter()
+        .map(|&omic| (omic == Some(Omic::Rna)).then(|| genes.next()).flatten())
+        .collect())
 }
 
 /// Finds the layers `spliced` and `unspliced` under other tools' names for them.
-pub fn name_splicing(job: &Job, dataset: &mut Dataset) {
+fn name_splicing(job: &Job, dataset: &mut Dataset) {
     let layers = &mut dataset.rna.layers;
     for wanted in [layer::SPLICED, layer::UNSPLICED] {
         let alike = layers.keys().find(|name| name.eq_ignore_ascii_case(wanted)).cloned();

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::os::unix::fs::FileExt;
 
-use hdf5_pure::{Datatype, VlenStringReadOptions};
+use hdf5_pure::{Datatype, FormatError, VlenStringReadOptions};
 use rayon::prelude::*;
 
 use super::Node;
@@ -11,6 +11,7 @@ use super::decode::{Class, Kind, Number, little_endian, text};
 use crate::data::{Column, Csr, Result};
 use crate::io::limits::TEXT_OVERHEAD;
 
+const SHUFFLE: u16 = 2;
 const WINDOW_BYTES: usize = 8 << 20;
 /// A window grows up to this, to hold whole chunks and so unpack each once.
 const LARGEST_WINDOW_BYTES: usize = 256 << 20;
@@ -25,16 +26,16 @@ pub struct Field {
 }
 
 /// An array as rows of bytes.
-struct Rows {
-    count: usize,
-    width: usize,
-    element_size: usize,
-    per_window: usize,
-    is_scalar: bool,
+pub(super) struct Rows {
+    pub count: usize,
+    pub width: usize,
+    pub element_size: usize,
+    pub per_window: usize,
+    pub is_scalar: bool,
 }
 
 impl Rows {
-    fn elements(&self) -> usize {
+    pub fn elements(&self) -> usize {
         self.count.saturating_mul(self.width)
     }
 }
@@ -52,7 +53,7 @@ impl Node<'_> {
         self.ask(|array| array.shape()).map(sizes)
     }
 
-    fn datatype(&self) -> Result<Datatype> {
+    pub(super) fn datatype(&self) -> Result<Datatype> {
         self.ask(|array| array.datatype())
     }
 
@@ -70,7 +71,7 @@ impl Node<'_> {
     }
 
     /// Plans a pass over the array, and charges for it.
-    fn rows(&self) -> Result<Rows> {
+    pub(super) fn rows(&self) -> Result<Rows> {
         let (shape, element_size) = (self.shape()?, self.datatype()?.type_size() as usize);
         let chunk = self.ask(|array| array.chunk_shape())?.map_or_else(Vec::new, sizes);
         let (count, width) = shape.split_first().map_or((1, 1), |(&n, rest)| (n, product(rest)));
@@ -90,7 +91,15 @@ impl Node<'_> {
 
     /// `hdf5_pure` allocates what a chunk claims before it finds that the file is shorter.
     fn check_chunks(&self) -> Result<()> {
-        let chunks = self.ask(|array| array.chunks())?;
+        let chunks = self.ask(|array| match array.chunks() {
+            // HDF5 declares the shuffle of text without a width, and then skips it. `hdf5_pure`
+            // reads such chunks, but does not list them.
+            Err(hdf5_pure::Error::Format(FormatError::InvalidFilterParameterCount {
+                filter_id: SHUFFLE,
+                ..
+            })) => Ok(Vec::new()),
+            listed => listed,
+        })?;
         let size = self.budget().file_size;
         match chunks.iter().all(|chunk| chunk.address.saturating_add(chunk.storage_size) <= size) {
             true => Ok(()),
@@ -100,7 +109,7 @@ impl Node<'_> {
         }
     }
 
-    fn window(&self, rows: &Rows, first: usize) -> Result<Vec<u8>> {
+    pub(super) fn window(&self, rows: &Rows, first: usize) -> Result<Vec<u8>> {
         self.budget().job.check()?;
         let count = rows.per_window.min(rows.count - first);
         let raw = self.ask(|array| match rows.is_scalar {
@@ -255,7 +264,7 @@ impl Node<'_> {
 
     /// Follows references to text inside records, which `hdf5_pure` leaves unresolved. Each is a
     /// length (4 bytes), the address of a heap collection (8) and an object's number there (4).
-    fn heap_texts(&self, references: &[u8]) -> Result<Vec<String>> {
+    pub(super) fn heap_texts(&self, references: &[u8]) -> Result<Vec<String>> {
         let mut collections = HashMap::new();
         let mut follow = |reference: &[u8]| {
             let (address, number) =
@@ -276,7 +285,7 @@ impl Node<'_> {
     /// HDF5 format specification, section III.E: a 16-byte header, then objects padded to 8 bytes.
     fn heap_collection(&self, address: u64) -> Result<HashMap<u64, String>> {
         let corrupt = || self.malformed("refers to text that is cut off or corrupt");
-        let place = address.saturating_add(self.reader.file.superblock().base_address.get());
+        let place = address.saturating_add(self.reader.base());
         let read = |length: u64| {
             let mut bytes = vec![0; length.min(self.budget().file_size) as usize];
             self.budget().hold(bytes.len(), 1)?;

@@ -5,14 +5,16 @@ use std::fmt::Display;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
 
 use hdf5_pure::{AttrValue, FormatError};
 
+use super::structure::Structure;
 use crate::compute::{Job, guard};
 use crate::data::{Error, Result};
 use crate::ensure;
-use crate::io::limits::{Budget, MAX_NESTING};
+use crate::io::limits::{Budget, MAX_NESTING, TEXT_OVERHEAD};
 
 /// What each group or array is charged, which bounds a walk over links that loop.
 const OBJECT_COST: usize = 8192;
@@ -26,22 +28,33 @@ pub fn has_signature(file: &File) -> bool {
 }
 
 /// Positioned reads, so that threads share no cursor.
-struct Bytes(Arc<File>, u64);
+struct Bytes {
+    file: Arc<File>,
+    size: u64,
+    /// The bytes that may still be read; 0 once more were asked for.
+    allowance: Arc<AtomicU64>,
+}
 
 impl hdf5_pure::Source for Bytes {
     fn len(&self) -> u64 {
-        self.1
+        self.size
     }
 
     fn read_at(&self, offset: u64, out: &mut [u8]) -> std::result::Result<(), FormatError> {
-        self.0.read_exact_at(out, offset).map_err(|cause| FormatError::Source(cause.to_string()))
+        let spend = |left: u64| left.saturating_sub(out.len() as u64);
+        if self.allowance.update(Ordering::Relaxed, Ordering::Relaxed, spend) < out.len() as u64 {
+            return Err(FormatError::Source("too much is read".into()));
+        }
+        self.file.read_exact_at(out, offset).map_err(|cause| FormatError::Source(cause.to_string()))
     }
 }
 
 pub struct Reader<'a> {
     pub(super) budget: Budget<'a>,
     pub(super) bytes: Arc<File>,
-    pub(super) file: hdf5_pure::File,
+    file: hdf5_pure::File,
+    allowance: Arc<AtomicU64>,
+    skipped: mpsc::Sender<String>,
 }
 
 /// Runs a call into the HDF5 library. A panic there is the file's doing, so it reads as corruption.
@@ -68,23 +81,73 @@ fn attempt<T>(
 }
 
 impl<'a> Reader<'a> {
-    pub fn open(job: &'a Job, path: &Path) -> Result<Self> {
-        let (bytes, budget) = Budget::open(job, path)?;
-        let bytes = Arc::new(bytes);
-        let source = Bytes(Arc::clone(&bytes), budget.file_size);
+    /// The receiver gets the path of each node that is skipped.
+    pub fn of_file(
+        job: &'a Job,
+        path: &Path,
+        file: &Arc<File>,
+    ) -> Result<(Self, mpsc::Receiver<String>)> {
+        let (budget, allowance) =
+            (Budget::of_file(job, path, file)?, Arc::new(AtomicU64::new(u64::MAX)));
+        let source = Bytes {
+            file: Arc::clone(file),
+            size: budget.file_size,
+            allowance: Arc::clone(&allowance),
+        };
+        let (bytes, (skipped, receiver)) = (Arc::clone(file), mpsc::channel());
         let file = attempt(&budget, "/", || hdf5_pure::File::from_source(source))?;
-        Ok(Self { budget, bytes, file })
+        Ok((Self { budget, bytes, file, allowance, skipped }, receiver))
     }
 
     pub fn root(&self) -> Result<Node<'_>> {
-        Node::new(self, String::new(), Object::Group(self.file.root()))
+        let header = self.file.superblock().root_group_address.get();
+        Node::new(self, String::new(), Object::Group(self.file.root(), Some(header)))
+    }
+
+    /// Where addresses count from.
+    pub(super) fn base(&self) -> u64 {
+        self.file.superblock().base_address.get()
+    }
+
+    /// An attribute of texts may name one large text thousands of times, and `hdf5_pure` gives no
+    /// size beforehand. So it may read no more than the file has room for.
+    fn attributes(&self, path: &str, object: &Object) -> Result<HashMap<String, AttrValue>> {
+        let room = self.budget.room();
+        self.allowance.store(room, Ordering::Relaxed);
+        let attributes = attempt(&self.budget, path, || match object {
+            Object::Group(group, _) => group.attrs(),
+            Object::Array(array) => array.attrs(),
+        });
+        if self.allowance.swap(u64::MAX, Ordering::Relaxed) == 0 {
+            self.budget.hold(room as usize + 1, 1)?;
+        }
+        let size = |value: &AttrValue| match value.as_strings() {
+            Some(texts) => texts.iter().map(|text| text.len() + TEXT_OVERHEAD).sum(),
+            None => {
+                8 * value
+                    .to_f64s()
+                    .map(|it| it.len())
+                    .or(value.to_i64s().map(|it| it.len()))
+                    .unwrap_or(1)
+            }
+        };
+        let attributes = attributes?;
+        self.budget.hold(attributes.values().map(size).sum(), 1).map(|()| attributes)
     }
 }
 
 #[derive(Clone)]
 enum Object {
-    Group(hdf5_pure::Group),
+    /// With the address of its header, unless it was reached by a soft link.
+    Group(hdf5_pure::Group, Option<u64>),
     Array(hdf5_pure::Dataset),
+}
+
+#[derive(Default)]
+struct Members {
+    objects: BTreeMap<String, Object>,
+    /// Links to nothing, or to another file, which omikin does not open.
+    broken: Vec<String>,
 }
 
 /// A group or an array.
@@ -92,8 +155,8 @@ pub struct Node<'a> {
     pub(super) reader: &'a Reader<'a>,
     path: String,
     object: Object,
-    attributes: HashMap<String, AttrValue>,
-    members: OnceLock<Result<BTreeMap<String, Object>>>,
+    pub(super) attributes: HashMap<String, AttrValue>,
+    members: OnceLock<Members>,
 }
 
 impl<'a> Node<'a> {
@@ -104,11 +167,14 @@ impl<'a> Node<'a> {
             "{} nests groups past the limit of {MAX_NESTING} levels",
             reader.budget.path.display()
         );
-        let attributes = attempt(&reader.budget, &path, || match &object {
-            Object::Group(group) => group.attrs(),
-            Object::Array(array) => array.attrs(),
-        })?;
+        let attributes = reader.attributes(&path, &object)?;
         Ok(Self { reader, path, object, attributes, members: OnceLock::new() })
+    }
+
+    /// Notes that the dataset does not hold this node.
+    pub fn skip(&self) {
+        // Nobody listens while the file is copied.
+        let _ = self.reader.skipped.send(self.path.clone());
     }
 
     pub fn budget(&self) -> &'a Budget<'a> {
@@ -126,7 +192,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_group(&self) -> bool {
-        matches!(self.object, Object::Group(_))
+        matches!(self.object, Object::Group(..))
     }
 
     pub(super) fn ask<T>(
@@ -135,43 +201,80 @@ impl<'a> Node<'a> {
     ) -> Result<T> {
         match &self.object {
             Object::Array(array) => attempt(self.budget(), &self.path, || call(array)),
-            Object::Group(_) => Err(self.malformed("is a group, where an array belongs")),
+            Object::Group(..) => Err(self.malformed("is a group, where an array belongs")),
         }
     }
 
-    fn members(&self) -> Result<&BTreeMap<String, Object>> {
-        let list = || {
-            let Object::Group(group) = &self.object else { return Ok(BTreeMap::new()) };
-            let members: BTreeMap<_, _> = attempt(self.budget(), &self.path, || {
-                let groups = group.iter_groups()?.map(|(name, it)| (name, Object::Group(it)));
-                let arrays = group.iter_datasets()?.map(|(name, it)| (name, Object::Array(it)));
-                Ok(groups.chain(arrays).collect())
-            })?;
-            self.budget().hold(members.len(), OBJECT_COST)?;
-            Ok(members)
+    fn members(&self) -> Result<&Members> {
+        if let Some(members) = self.members.get() {
+            return Ok(members);
+        }
+        let members = match &self.object {
+            Object::Group(group, header) => self.list(group, *header)?,
+            Object::Array(_) => Members::default(),
         };
-        self.members.get_or_init(list).as_ref().map_err(Error::clone)
+        Ok(self.members.get_or_init(|| members))
+    }
+
+    fn list(&self, group: &hdf5_pure::Group, header: Option<u64>) -> Result<Members> {
+        let (reader, budget) = (self.reader, self.budget());
+        let mut structure = Structure::new(&reader.bytes, reader.base(), budget.file_size);
+        let links: BTreeMap<_, _> = header.into_iter().flat_map(|it| structure.links(it)).collect();
+        let objects: BTreeMap<_, _> = attempt(budget, &self.path, || {
+            let groups = group.iter_groups()?.map(|(name, it)| {
+                let header = links.get(&name).copied().flatten();
+                (name, Object::Group(it, header))
+            });
+            let arrays = group.iter_datasets()?.map(|(name, it)| (name, Object::Array(it)));
+            Ok(groups.chain(arrays).collect())
+        })?;
+        budget.hold(objects.len().max(links.len()), OBJECT_COST)?;
+        let mut members = Members { objects, broken: Vec::new() };
+        for (name, _) in links.into_iter().filter(|(_, header)| header.is_none()) {
+            budget.job.check()?;
+            let target = attempt(budget, &self.path, || {
+                let array = group.dataset(&name).map(Object::Array);
+                array.or_else(|_| group.group(&name).map(|it| Object::Group(it, None)))
+            });
+            match target {
+                Ok(object) => drop(members.objects.insert(name, object)),
+                Err(_) => members.broken.push(name),
+            }
+        }
+        Ok(members)
+    }
+
+    pub fn broken_links(&self) -> Result<&[String]> {
+        Ok(&self.members()?.broken)
+    }
+
+    pub fn broken_link(&self, name: &str) -> Error {
+        self.malformed(format!("has {name:?} as a link to another file or to nothing"))
     }
 
     pub fn has(&self, name: &str) -> Result<bool> {
-        Ok(self.members()?.contains_key(name))
+        Ok(self.members()?.objects.contains_key(name))
     }
 
     /// A member, by its name or by a path.
     pub fn child(&self, name: &str) -> Result<Option<Self>> {
         let (first, rest) = name.split_once('/').unwrap_or((name, ""));
-        let Some(object) = self.members()?.get(first) else { return Ok(None) };
+        let Some(object) = self.members()?.objects.get(first) else { return Ok(None) };
         let child = Self::new(self.reader, format!("{}/{first}", self.path), object.clone())?;
         if rest.is_empty() { Ok(Some(child)) } else { child.child(rest) }
     }
 
     pub fn require(&self, name: &str) -> Result<Self> {
-        self.child(name)?.ok_or_else(|| self.malformed(format!("lacks {name:?}")))
+        match self.child(name)? {
+            Some(child) => Ok(child),
+            None if self.broken_links()?.iter().any(|it| it == name) => Err(self.broken_link(name)),
+            None => Err(self.malformed(format!("lacks {name:?}"))),
+        }
     }
 
     /// Every member, by name; none for an array.
     pub fn children(&self) -> Result<Vec<(String, Self)>> {
-        self.members()?.keys().map(|name| Ok((name.clone(), self.require(name)?))).collect()
+        self.members()?.objects.keys().map(|name| Ok((name.clone(), self.require(name)?))).collect()
     }
 
     /// The members of a member that may be absent.

@@ -1,170 +1,183 @@
-//! Writing a tree of groups and arrays. Large dense arrays are added one at a time afterwards, so
-//! that they are never all in memory.
+//! Writing a file. `hdf5_pure` wants each array whole in memory and writes it in one step that no
+//! cancel can end. So it lays out only the groups and headers, with no storage. The values are
+//! then streamed to the end of the file, and each header is told where its values lie.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::{BufWriter, Write};
+use std::os::unix::fs::FileExt;
 use std::path::Path;
 
-use hdf5_pure::{
-    AttrValue, CharacterSet, CompoundTypeBuilder, DatasetBuilder, Datatype, EnumTypeBuilder,
-    FileAccessProperties, FileBuilder, FileLocking, GroupBuilder, StringPadding, SyncPolicy,
-    UserblockSize,
-};
+use hdf5_pure::{DatasetBuilder, FileBuilder, GroupBuilder, UserblockSize};
+use hdf5_pure_format::__private::jenkins_lookup3;
 
+use super::decode::little_endian;
+use super::item::{Content, Item, REFERENCE};
+use super::structure::{DATASPACE, LAYOUT, Structure};
 use crate::compute::Job;
-use crate::data::{Column, Dense, Error, Result, Table};
+use crate::data::{Error, Result};
 use crate::io::atomic;
 
-/// `hdf5_pure` holds all of a file with a user block in memory to add to it, so a large file goes
-/// without its banner, for want of which mudata only warns.
-const MOST_VALUES_BEHIND_A_BANNER: usize = 50_000_000;
+/// Bytes between checks for a cancel.
+const PIECE: usize = 1 << 20;
+/// Bytes between flushes to the disk, so that the last one is short.
+const MOST_UNSYNCED: u64 = 128 << 20;
+const BANNER_SIZE: u64 = 512;
+/// The superblock's size, and the places in it of the file's end and of the root's header.
+const SUPERBLOCK: (usize, usize, usize) = (48, 28, 36);
+/// Where a contiguous layout has its address and size, and a dataspace its extents.
+const STORAGE_OFFSET: usize = 2;
+const EXTENTS_OFFSET: usize = 4;
+const NO_ADDRESS: u64 = u64::MAX;
+const TEXTS_IN_A_COLLECTION: usize = 4096;
+const SMALLEST_COLLECTION: usize = 4096;
 
-/// A matrix of no more values is computed while the one before it is written.
-const MOST_VALUES_AHEAD: usize = 1 << 26;
-
-#[derive(Clone)]
-pub enum Attribute {
-    Text(String),
-    Texts(Vec<String>),
-    Integer(i64),
-    Integers(Vec<i64>),
+fn misplaced() -> Error {
+    Error::Internal("an HDF5 object is not where it was written".into())
 }
 
-impl From<Attribute> for AttrValue {
-    fn from(attribute: Attribute) -> Self {
-        match attribute {
-            Attribute::Text(text) => Self::VarLenString(text),
-            Attribute::Texts(texts) => Self::VarLenStringArray(texts),
-            Attribute::Integer(value) => Self::I64(value),
-            Attribute::Integers(values) => Self::I64Array(values),
+/// The end of a file that is being written.
+pub struct Sink<'a> {
+    job: &'a Job,
+    path: &'a Path,
+    out: BufWriter<&'a File>,
+    /// Where addresses count from.
+    base: u64,
+    /// The address of the next byte.
+    end: u64,
+    /// The address of the array that is being written.
+    start: u64,
+    synced: u64,
+    /// Arrays written, and all.
+    progress: (usize, usize),
+}
+
+impl Sink<'_> {
+    fn failed(&self, cause: impl std::fmt::Display) -> Error {
+        Error::io("write", self.path, cause)
+    }
+
+    pub(super) fn bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        for piece in bytes.chunks(PIECE) {
+            self.job.check()?;
+            self.out.write_all(piece).map_err(|cause| self.failed(cause))?;
+            self.end += piece.len() as u64;
+            if self.end - self.synced > MOST_UNSYNCED {
+                self.out.get_ref().sync_data().map_err(|cause| self.failed(cause))?;
+                self.synced = self.end;
+            }
+        }
+        Ok(())
+    }
+
+    fn packed<T: Copy, const N: usize>(
+        &mut self,
+        values: &[T],
+        pack: impl Fn(T) -> [u8; N],
+    ) -> Result<()> {
+        values.chunks(1 << 14).try_for_each(|run| {
+            self.bytes(Vec::from_iter(run.iter().map(|&value| pack(value))).as_flattened())
+        })
+    }
+
+    pub fn floats(&mut self, values: &[f32]) -> Result<()> {
+        self.packed(values, f32::to_le_bytes)
+    }
+
+    /// In 64 bits if `is_wide`, and else in 32.
+    pub fn integers<T: Copy>(
+        &mut self,
+        values: &[T],
+        is_wide: bool,
+        whole: impl Fn(T) -> i64,
+    ) -> Result<()> {
+        match is_wide {
+            true => self.packed(values, |value| whole(value).to_le_bytes()),
+            false => self.packed(values, |value| (whole(value) as i32).to_le_bytes()),
         }
     }
-}
 
-enum Values {
-    Packed(Datatype, Vec<u8>),
-    Texts(Vec<String>),
-}
-
-enum Content {
-    Group(Vec<(String, Item)>),
-    Array(Vec<usize>, Values),
-    Late(Dense),
-}
-
-/// A group or an array to write.
-pub struct Item {
-    attributes: Vec<(&'static str, Attribute)>,
-    content: Content,
-}
-
-fn pack<T: Copy, const N: usize>(values: &[T], bytes: impl Fn(T) -> [u8; N]) -> Vec<u8> {
-    values.iter().map(|&value| bytes(value)).collect::<Vec<_>>().into_flattened()
-}
-
-/// Fixed-width elements; text is padded to its longest.
-fn packed(column: &Column) -> (Datatype, Vec<u8>) {
-    match column {
-        Column::Number(values) => (hdf5_pure::make_f64_type(), pack(values, f64::to_le_bytes)),
-        Column::Integer(values) => (hdf5_pure::make_i64_type(), pack(values, i64::to_le_bytes)),
-        Column::Flag(values) => {
-            let flag = EnumTypeBuilder::with_base(hdf5_pure::make_i8_type());
-            let flag = flag.raw_value("FALSE", &[0]).raw_value("TRUE", &[1]).build();
-            (flag.expect("h5py's boolean type"), pack(values, |flag| [u8::from(flag)]))
+    /// Stores texts in global heap collections (HDF5 format specification, section III.E), and
+    /// gives their references. It comes before the first byte of the array that holds those.
+    pub(super) fn heap(&mut self, texts: &[String]) -> Result<Vec<[u8; REFERENCE]>> {
+        let object = |number: u64, size: usize| [number.to_le_bytes(), (size as u64).to_le_bytes()];
+        let mut references = Vec::with_capacity(texts.len());
+        for texts in texts.chunks(TEXTS_IN_A_COLLECTION) {
+            let mut bytes = [*b"GCOL\x01\0\0\0", [0; 8]].concat();
+            for (number, text) in (1..).zip(texts) {
+                // HDF5 ends a string at its first NUL.
+                let text = text.replace('\0', "\u{FFFD}");
+                bytes.extend(object(number, text.len()).as_flattened());
+                bytes.extend(text.as_bytes());
+                bytes.resize(bytes.len().next_multiple_of(8), 0);
+                let reference =
+                    text.len() as u128 | u128::from(self.end) << 32 | u128::from(number) << 96;
+                references.push(reference.to_le_bytes());
+            }
+            // Object 0 is the free space.
+            let size = (bytes.len() + 16).max(SMALLEST_COLLECTION);
+            bytes.extend(object(0, size - bytes.len()).as_flattened());
+            bytes.resize(size, 0);
+            bytes[8..16].copy_from_slice(&(size as u64).to_le_bytes());
+            self.bytes(&bytes)?;
         }
-        Column::Text(values) => {
-            let width = values.iter().map(String::len).max().unwrap_or(0).max(1);
-            let padded = |text: &String| {
-                text.bytes().chain(std::iter::repeat(0)).take(width).collect::<Vec<_>>()
-            };
-            let (padding, charset) = (StringPadding::NullPad, CharacterSet::Ascii);
-            (
-                Datatype::String { size: width as u32, padding, charset },
-                values.iter().flat_map(padded).collect(),
-            )
-        }
-    }
-}
-
-impl Item {
-    fn of(content: Content) -> Self {
-        Self { attributes: Vec::new(), content }
+        self.start = self.end;
+        Ok(references)
     }
 
-    fn packed(shape: &[usize], datatype: Datatype, bytes: Vec<u8>) -> Self {
-        Self::of(Content::Array(shape.to_vec(), Values::Packed(datatype, bytes)))
+    fn structure(&self) -> Structure<'_> {
+        Structure::new(self.out.get_ref(), self.base, self.end)
     }
 
-    /// Names must be distinct, and free of `/`.
-    pub fn group<S: Into<String>>(members: impl IntoIterator<Item = (S, Self)>) -> Self {
-        Self::of(Content::Group(
-            members.into_iter().map(|(name, item)| (name.into(), item)).collect(),
-        ))
+    /// Rewrites a block of metadata that ends in its checksum.
+    fn amend(&self, address: u64, mut bytes: Vec<u8>) -> Result<()> {
+        let (content, checksum) = bytes.split_last_chunk_mut().expect("a checksum");
+        *checksum = jenkins_lookup3(content).to_le_bytes();
+        self.out
+            .get_ref()
+            .write_all_at(&bytes, self.base + address)
+            .map_err(|cause| self.failed(cause))
     }
 
-    pub fn column(shape: &[usize], column: &Column) -> Self {
-        if let Column::Text(texts) = column {
-            // HDF5 ends a string at its first NUL.
-            let texts = texts.iter().map(|text| text.replace('\0', "\u{FFFD}")).collect();
-            return Self::of(Content::Array(shape.to_vec(), Values::Texts(texts)));
-        }
-        let (datatype, bytes) = packed(column);
-        Self::packed(shape, datatype, bytes)
+    /// Overwrites part of a message in the header at `header`.
+    fn amend_message(&self, header: u64, message: u64, offset: usize, new: &[u64]) -> Result<()> {
+        let mut blocks = self.structure().header(header).ok_or_else(misplaced)?.into_iter();
+        let found = blocks.find_map(|block| {
+            Some((block.messages.iter().find(|it| it.0 == message)?.1.start, block))
+        });
+        let (at, mut block) = found.ok_or_else(misplaced)?;
+        let new = Vec::from_iter(new.iter().flat_map(|number| number.to_le_bytes()));
+        block.bytes[at + offset..][..new.len()].copy_from_slice(&new);
+        self.amend(block.address, block.bytes)
     }
 
-    pub fn floats(shape: &[usize], values: &[f32]) -> Self {
-        Self::packed(shape, hdf5_pure::make_f32_type(), pack(values, f32::to_le_bytes))
-    }
-
-    /// Signed 32-bit integers, given as their bits.
-    pub fn indices(values: &[u32]) -> Self {
-        Self::packed(&[values.len()], hdf5_pure::make_i32_type(), pack(values, u32::to_le_bytes))
-    }
-
-    /// A table with at least one column, as an array of records.
-    pub fn records(table: &Table) -> Result<Self> {
-        let fields: Vec<_> = table.iter().map(|(name, column)| (name, packed(column))).collect();
-        let add = |record: CompoundTypeBuilder, (name, (datatype, _)): &(&str, (Datatype, _))| {
-            record.field(name, datatype.clone())
+    /// Writes the values of the item whose header is at `header`.
+    fn fill(&mut self, item: Item, header: Option<u64>) -> Result<()> {
+        let header = header.ok_or_else(misplaced)?;
+        let (count, element, values) = match item.content {
+            Content::Group(members) => {
+                let links: HashMap<_, _> = self.structure().links(header).into_iter().collect();
+                let header_of = |name| links.get(&name).copied().flatten();
+                return members
+                    .into_iter()
+                    .try_for_each(|(name, it)| self.fill(it, header_of(name)));
+            }
+            Content::Array(shape, datatype, values) => {
+                (shape.iter().product::<usize>() as u64, u64::from(datatype.type_size()), values)
+            }
         };
-        let record = fields.iter().fold(CompoundTypeBuilder::new(), add).build();
-        let mut bytes = Vec::new();
-        for row in 0..table.nrows() {
-            for (_, (datatype, values)) in &fields {
-                let size = datatype.type_size() as usize;
-                bytes.extend(&values[row * size..][..size]);
+        if count * element > 0 {
+            self.start = self.end;
+            values(self)?;
+            let size = self.end - self.start;
+            let address = if size > 0 { self.start } else { NO_ADDRESS };
+            self.amend_message(header, LAYOUT, STORAGE_OFFSET, &[address, size])?;
+            if size < count * element {
+                self.amend_message(header, DATASPACE, EXTENTS_OFFSET, &[size / element])?;
             }
         }
-        let record =
-            record.map_err(|cause| Error::Data(format!("cannot store records: {cause}")))?;
-        Ok(Self::packed(&[table.nrows()], record, bytes))
-    }
-
-    /// A matrix that is computed only when its turn comes.
-    pub fn late(matrix: Dense) -> Self {
-        Self::of(Content::Late(matrix))
-    }
-
-    pub fn with(mut self, name: &'static str, attribute: Attribute) -> Self {
-        self.attributes.push((name, attribute));
-        self
-    }
-}
-
-fn fill(array: &mut DatasetBuilder, item: Item) {
-    if let Content::Array(shape, values) = item.content {
-        array.with_shape(&shape.iter().map(|&extent| extent as u64).collect::<Vec<_>>());
-        match values {
-            Values::Packed(datatype, bytes) => {
-                array.with_raw_data(datatype, bytes, shape.iter().product::<usize>() as u64)
-            }
-            Values::Texts(texts) => {
-                array.with_vlen_strings(&texts.iter().map(String::as_str).collect::<Vec<_>>())
-            }
-        };
-    }
-    for (name, attribute) in item.attributes {
-        array.set_attr(name, attribute.into());
+        self.progress.0 += 1;
+        self.job.progress("writing", self.progress.0, self.progress.1)
     }
 }
 
@@ -174,108 +187,64 @@ enum Parent<'a> {
     Group(&'a mut GroupBuilder),
 }
 
-/// A late matrix and where it belongs.
-struct Pending {
-    path: String,
-    matrix: Dense,
-    attributes: Vec<(&'static str, Attribute)>,
-}
-
-impl Pending {
-    fn values(&self) -> usize {
-        self.matrix.shape().0 * self.matrix.shape().1
-    }
-
-    fn item(&self) -> Result<Item> {
-        let values = self.matrix.values()?;
-        let rows = values.as_standard_layout();
-        let item = Item::floats(values.shape(), rows.as_slice().expect("a standard layout"));
-        Ok(Item { attributes: self.attributes.clone(), ..item })
-    }
-}
-
-fn build(mut parent: Parent, path: &str, group: Item, pending: &mut Vec<Pending>) {
-    for (name, attribute) in group.attributes {
+/// Declares a group's attributes and members, and counts the arrays below it.
+fn declare(mut parent: Parent, group: &Item) -> usize {
+    for (name, value) in &group.attributes {
         match &mut parent {
-            Parent::Root(root) => root.set_attr(name, attribute.into()),
-            Parent::Group(group) => group.set_attr(name, attribute.into()),
+            Parent::Root(root) => root.set_attr(name, value.clone()),
+            Parent::Group(group) => group.set_attr(name, value.clone()),
         }
     }
-    let Content::Group(members) = group.content else { return };
+    let Content::Group(members) = &group.content else { return 0 };
+    let mut arrays = 0;
     for (name, item) in members {
-        let path = format!("{path}/{name}");
-        match (&item.content, &mut parent) {
-            (Content::Late(matrix), _) => {
-                pending.push(Pending { path, matrix: matrix.clone(), attributes: item.attributes })
+        if let Content::Array(shape, datatype, _) = &item.content {
+            let array: &mut DatasetBuilder = match &mut parent {
+                Parent::Root(root) => root.create_dataset(name),
+                Parent::Group(group) => group.create_dataset(name),
+            };
+            let shape = Vec::from_iter(shape.iter().map(|&extent| extent as u64));
+            array.with_unallocated_storage(datatype.clone(), &shape);
+            for (name, value) in &item.attributes {
+                array.set_attr(name, value.clone());
             }
-            (Content::Array(..), Parent::Root(root)) => fill(root.create_dataset(&name), item),
-            (Content::Array(..), Parent::Group(group)) => fill(group.create_dataset(&name), item),
-            (Content::Group(_), Parent::Root(root)) => {
-                let mut child = root.create_group(&name);
-                build(Parent::Group(&mut child), &path, item, pending);
-                root.add_group(child.finish());
-            }
-            (Content::Group(_), Parent::Group(group)) => {
-                let mut child = group.create_group(&name);
-                build(Parent::Group(&mut child), &path, item, pending);
-                group.add_group(child.finish());
-            }
+            arrays += 1;
+            continue;
+        }
+        let mut child = match &mut parent {
+            Parent::Root(root) => root.create_group(name),
+            Parent::Group(group) => group.create_group(name),
+        };
+        arrays += declare(Parent::Group(&mut child), item);
+        match &mut parent {
+            Parent::Root(root) => root.add_group(child.finish()),
+            Parent::Group(group) => group.add_group(child.finish()),
         }
     }
-}
-
-/// Writes in pieces, and stops at a cancel.
-struct Watched<'a>(&'a Job, &'a File);
-
-impl Write for Watched<'_> {
-    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
-        self.0.check().map_err(std::io::Error::other)?;
-        self.1.write(&bytes[..bytes.len().min(16 << 20)])
-    }
-
-    fn flush(&mut self) -> std::io::Result<()> {
-        self.1.flush()
-    }
+    arrays
 }
 
 /// Writes the group `root` as a file, behind a user block that holds `banner`, if there is one.
 pub fn write(job: &Job, root: Item, banner: Option<&str>, path: &Path) -> Result<()> {
-    let failed = |cause: &dyn std::fmt::Display| {
-        job.check().err().unwrap_or_else(|| Error::io("write", path, cause))
-    };
-    let (mut builder, mut pending) = (FileBuilder::new(), Vec::new());
-    build(Parent::Root(&mut builder), "", root, &mut pending);
-    let late_values: usize = pending.iter().map(Pending::values).sum();
-    if let Some(banner) = banner.filter(|_| late_values <= MOST_VALUES_BEHIND_A_BANNER) {
+    let failed = |cause: &dyn std::fmt::Display| Error::io("write", path, cause);
+    let mut builder = FileBuilder::new();
+    let progress = (0, declare(Parent::Root(&mut builder), &root));
+    if let Some(banner) = banner {
         builder.with_userblock(UserblockSize::MIN).with_userblock_content(banner.as_bytes());
     }
-    atomic::replace(path, |file, temporary| {
-        let mut out = BufWriter::new(Watched(job, file));
-        builder.finish_to(&mut out).map_err(|cause| failed(&cause))?;
-        out.flush().map_err(|cause| failed(&cause))?;
-        let (total, mut early) = (pending.len(), None);
-        for (done, late) in pending.iter().enumerate() {
-            job.progress("writing layers", done, total)?;
-            let item = early.take().unwrap_or_else(|| late.item())?;
-            job.check()?;
-            let next = pending.get(done + 1).filter(|next| next.values() <= MOST_VALUES_AHEAD);
-            let added;
-            (added, early) =
-                rayon::join(|| add(temporary, &late.path, item), || next.map(Pending::item));
-            added.map_err(|cause| failed(&cause))?;
-            job.progress("writing layers", done + 1, total)?;
-        }
-        job.check()
+    let outline = builder.finish().map_err(|cause| failed(&cause))?;
+    let base = if banner.is_some() { BANNER_SIZE } else { 0 };
+    let (size, end_at, root_at) = SUPERBLOCK;
+    let mut superblock = outline[base as usize..][..size].to_vec();
+    atomic::replace(path, |mut file| {
+        file.write_all(&outline).map_err(|cause| failed(&cause))?;
+        let start = outline.len() as u64 - base;
+        let out = BufWriter::with_capacity(PIECE, file);
+        let mut sink = Sink { job, path, out, base, end: start, start, synced: start, progress };
+        sink.fill(root, Some(little_endian(&superblock[root_at..][..8])))?;
+        sink.out.flush().map_err(|cause| failed(&cause))?;
+        let end = &mut superblock[end_at..][..8];
+        end.copy_from_slice(&(little_endian(end) + sink.end - start).to_le_bytes());
+        sink.amend(0, superblock)
     })
-}
-
-fn add(file: &Path, path: &str, item: Item) -> std::result::Result<(), hdf5_pure::Error> {
-    // The file is ours alone, and many cluster file systems refuse locks.
-    let access = FileAccessProperties::new()
-        .with_locking(FileLocking::Disabled)
-        .with_sync_policy(SyncPolicy::OnClose);
-    let file = hdf5_pure::File::open_rw_with_options(file, access)?;
-    file.root().create_dataset(path.trim_start_matches('/'), |array| fill(array, item))?;
-    file.commit()?;
-    file.close()
 }

@@ -2,8 +2,10 @@
 
 mod files;
 mod genes;
+mod likeness;
 mod peaks;
 mod samples;
+mod twins;
 
-pub use files::join_files;
+pub use files::{add_rna, join_files};
 pub use samples::join_samples;

@@ -3,7 +3,7 @@
 use indexmap::IndexSet;
 
 use crate::data::{Dataset, Result, Table};
-use crate::prep::genome::{Range, peak_ranges};
+use crate::prep::genome::{Range, overlapping_runs, peak_ranges};
 
 pub struct Union {
     pub names: Vec<String>,
@@ -24,35 +24,22 @@ pub fn union(samples: &[&Dataset]) -> Result<Union> {
             places: places.collect(),
         });
     }
-    let mut sorted: Vec<(Range, usize, usize)> = Vec::new();
+    let mut placed: Vec<(Range, usize, usize)> = Vec::new();
     let mut places: Vec<Vec<usize>> =
         samples.iter().map(|sample| vec![0; sample.atac.features.len()]).collect();
     let mut unplaced = Vec::new();
     for (sample, dataset) in samples.iter().enumerate().filter(|(_, dataset)| dataset.has_atac()) {
         for (peak, range) in peak_ranges(dataset)?.into_iter().enumerate() {
             match range {
-                Some(range) => sorted.push((range, sample, peak)),
+                Some(range) => placed.push((range, sample, peak)),
                 None => unplaced.push((sample, peak)),
             }
         }
     }
-    sorted.sort_by(|(a, ..), (b, ..)| {
-        (&a.chromosome, a.start, a.end).cmp(&(&b.chromosome, b.start, b.end))
-    });
-    let mut merged: Vec<Range> = Vec::new();
-    for (range, sample, peak) in sorted {
-        match merged.last_mut().filter(|last| {
-            last.chromosome == range.chromosome && (range.start < last.end || **last == range)
-        }) {
-            Some(last) => last.end = last.end.max(range.end),
-            None => merged.push(range),
-        }
-        places[sample][peak] = merged.len() - 1;
-    }
-    let prefix = if first.features.iter().any(|name| name.starts_with("chr")) { "chr" } else { "" };
-    let name =
-        |range: &Range| format!("{prefix}{}:{}-{}", range.chromosome, range.start, range.end);
-    let mut names: IndexSet<String> = merged.iter().map(name).collect();
+    let (runs, merged) = overlapping_runs(&Vec::from_iter(placed.iter().map(|(range, ..)| range)));
+    placed.iter().zip(runs).for_each(|(&(_, sample, peak), run)| places[sample][peak] = run);
+    let with_chr = first.features.iter().any(|name| name.starts_with("chr"));
+    let mut names: IndexSet<String> = merged.iter().map(|range| range.name(with_chr)).collect();
     for (sample, peak) in unplaced {
         places[sample][peak] = names.insert_full(samples[sample].atac.features[peak].clone()).0;
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 use ndarray::{Axis, concatenate};
 
-use super::{genes, peaks};
+use super::{genes, peaks, twins};
 use crate::compute::Job;
 use crate::data::names::examples;
 use crate::data::{Column, Csr, Dataset, Modality, Omic, Result, Style, Table, layer};
@@ -23,8 +23,10 @@ type Places = Vec<Vec<Option<usize>>>;
 /// It has the genes that all samples share, as a zero for a gene that was never counted would pass
 /// for biology. A peak that was not called was mostly closed, so it has the union of the peaks.
 pub fn join_samples(job: &Job, samples: &[(String, &Dataset)]) -> Result<Dataset> {
-    let (names, datasets): (Vec<&String>, Vec<&Dataset>) =
-        samples.iter().map(|(name, it)| (name, *it)).unzip();
+    let distinct = twins::without_twins(job, samples);
+    let names = Vec::from_iter(samples.iter().map(|(name, _)| name));
+    let datasets = Vec::from_iter(distinct.iter().map(|it| &**it));
+    let samples = &Vec::from_iter(names.iter().map(|&name| name.clone()).zip(datasets.clone()))[..];
     ensure!(!samples.is_empty(), Argument, "there is no sample to join");
     for (at, (name, dataset)) in samples.iter().enumerate() {
         ensure!(
@@ -58,7 +60,7 @@ fn shared_genes(job: &Job, samples: &[(String, &Dataset)]) -> Result<(Modality, 
     let first = &samples[0].1.rna;
     let mut found = vec![(0..first.features.len()).map(Some).collect()];
     for (label, (_, other)) in labels.iter().zip(samples).skip(1) {
-        found.push(genes::align((&labels[0], first), (label, &other.rna))?);
+        found.push(genes::align((&labels[0], first), (label, &other.rna))?.places);
     }
     let kept: Vec<usize> = (0..first.features.len())
         .filter(|&gene| found.iter().all(|own| own[gene].is_some()))
@@ -140,6 +142,9 @@ fn stack_annotations(joined: &mut Dataset, samples: &[&Dataset]) -> Result<()> {
             joined.set_embedding(name, stacked.as_standard_layout().into_owned())?;
         }
     }
+    let embeddings: BTreeSet<_> = samples.iter().flat_map(|it| it.embeddings.keys()).collect();
+    let unshared = embeddings.into_iter().filter(|name| !joined.embeddings.contains_key(*name));
+    joined.origin.lost.extend(unshared.map(|name| format!("obsm/{name}")));
     let mut agreed = (*samples[0].unstructured).clone();
     agreed.retain(|name, entry| samples.iter().all(|it| it.unstructured.get(name) == Some(entry)));
     joined.unstructured = Arc::new(agreed);
@@ -147,6 +152,8 @@ fn stack_annotations(joined: &mut Dataset, samples: &[&Dataset]) -> Result<()> {
     for sample in samples {
         joined.root = joined.root.or(sample.root.map(|root| first_cell + root));
         first_cell += sample.cells.len();
+        joined.origin.lost.extend(sample.origin.detached().lost);
+        joined.origin.lost.extend(sample.graphs.keys().map(|name| format!("obsp/{name}")));
         for (name, table) in &sample.tables {
             joined.tables.entry(name.clone()).or_insert_with(|| table.clone());
         }
