@@ -66,8 +66,9 @@ chosenGenes <- function(genes, chosen) {
 #' @param reference Known edges: a data frame with the columns `regulator` and
 #'   `target`, or a path.
 #' @return `inferNetwork()` gives a data frame of edges, best first.
-#'   [omikinResult()] has the tables `regulators`, `targets` and `scenic` and
-#'   the text `graphml`. `evaluateNetwork()` gives a data frame of scores.
+#'   [omikinResult()] has the tables `regulators`, `targets`, `activity` and
+#'   `scenic` and the text `graphml`. `evaluateNetwork()` gives a data frame of
+#'   scores.
 #' @seealso [plotNetwork()]
 #' @examples
 #' sce <- simulateMultiome(cell_count = 200, gene_count = 12)

@@ -34,20 +34,28 @@ edgeLines <- function(edges, nodes) {
 
 #' Plots of a network
 #'
-#' `plotNetwork()` draws the best edges. `plotRegulatorSpeeds()` ranks the
-#' regulators by how fast they act.
+#' `plotNetwork()` draws the best edges that pass their test.
+#' `plotRegulatorSpeeds()` ranks the regulators by how fast they act.
 #'
 #' @param x What [inferNetwork()] returned, or some of its rows.
 #' @param top How many edges, or regulators, to draw: those that score best.
+#' @param max_fdr The largest `fdr` of an edge that is drawn. By default, the
+#'   option `max_fdr` of the fit.
 #' @return A ggplot.
 #' @examples
 #' sce <- simulateMultiome(cell_count = 200, gene_count = 12)
 #' edges <- inferNetwork(sce, hidden_layers = 0)
-#' plotNetwork(edges, top = 10)
+#' plotNetwork(edges, top = 10, max_fdr = 1)
 #' plotRegulatorSpeeds(edges)
 #' @export
-plotNetwork <- function(x, top = 50) {
+plotNetwork <- function(x, top = 50, max_fdr = NULL) {
     edges <- withColumns(x, c("regulator", "target", "score", "sign"), "inferNetwork")
+    max_fdr <- max_fdr %||% attr(x, "omikin")$entries$summary$max_fdr %||% 0.1
+    # A model of format 1 has no fdr.
+    edges <- edges[!seq_len(nrow(edges)) %in% which(edges$fdr > max_fdr), ]
+    if (!nrow(edges)) {
+        fail("no edge has an fdr of at most ", max_fdr, "; raise 'max_fdr'", kind = "data")
+    }
     edges <- utils::head(edges[order(-edges$score), ], min(top, sum(edges$score > 0)))
     if (!nrow(edges)) fail("no edge has a score above 0", kind = "data")
     nodes <- ringLayout(edges)
@@ -85,6 +93,9 @@ plotNetwork <- function(x, top = 50) {
 plotRegulatorSpeeds <- function(x, top = 40) {
     regulators <- omikinResult(x, "regulators")
     regulators <- regulators[!is.na(regulators$speed), ]
+    if (!nrow(regulators)) {
+        fail("no regulator has a speed, as the cells have no direction", kind = "data")
+    }
     regulators <- utils::head(regulators[order(-regulators$total_score), ], top)
     regulators$pace[is.na(regulators$pace)] <- "between"
     regulators$name <- stats::reorder(make.unique(regulators$regulator), regulators$speed)

@@ -26,8 +26,9 @@ more of those, the targets are spread. The result is that of a single run.}
 }
 \value{
 \code{inferNetwork()} gives a data frame of edges, best first.
-\code{\link[=omikinResult]{omikinResult()}} has the tables \code{regulators}, \code{targets} and \code{scenic} and
-the text \code{graphml}. \code{evaluateNetwork()} gives a data frame of scores.
+\code{\link[=omikinResult]{omikinResult()}} has the tables \code{regulators}, \code{targets}, \code{activity} and
+\code{scenic} and the text \code{graphml}. \code{evaluateNetwork()} gives a data frame of
+scores.
 }
 \description{
 \code{inferNetwork()} scores each regulator of each target by Granger causality

@@ -5,7 +5,7 @@
 \alias{plotRegulatorSpeeds}
 \title{Plots of a network}
 \usage{
-plotNetwork(x, top = 50)
+plotNetwork(x, top = 50, max_fdr = NULL)
 
 plotRegulatorSpeeds(x, top = 40)
 }
@@ -13,17 +13,20 @@ plotRegulatorSpeeds(x, top = 40)
 \item{x}{What \code{\link[=inferNetwork]{inferNetwork()}} returned, or some of its rows.}
 
 \item{top}{How many edges, or regulators, to draw: those that score best.}
+
+\item{max_fdr}{The largest \code{fdr} of an edge that is drawn. By default, the
+option \code{max_fdr} of the fit.}
 }
 \value{
 A ggplot.
 }
 \description{
-\code{plotNetwork()} draws the best edges. \code{plotRegulatorSpeeds()} ranks the
-regulators by how fast they act.
+\code{plotNetwork()} draws the best edges that pass their test.
+\code{plotRegulatorSpeeds()} ranks the regulators by how fast they act.
 }
 \examples{
 sce <- simulateMultiome(cell_count = 200, gene_count = 12)
 edges <- inferNetwork(sce, hidden_layers = 0)
-plotNetwork(edges, top = 10)
+plotNetwork(edges, top = 10, max_fdr = 1)
 plotRegulatorSpeeds(edges)
 }

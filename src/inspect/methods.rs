@@ -95,7 +95,10 @@ impl Survey<'_> {
         let Some(name) =
             ["is_reg", "is_tf"].into_iter().find(|name| rna.columns.get(name).is_some())
         else {
-            return Ok("all variable genes".into());
+            return Ok(network::factors::among(rna).map_or("all variable genes".into(), |known| {
+                let (count, species) = (known.genes.len(), known.species);
+                format!("those expressed of {count} known {species} factors and cofactors")
+            }));
         };
         let count = rna.columns.flags(name)?.iter().filter(|&&flag| flag).count();
         ensure!(count > 0, Data, "the gene column {name} marks no regulator; give `regulators`");

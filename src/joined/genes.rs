@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use ndarray::Axis;
 
-use super::states::positions_in;
 use crate::compute::Job;
 use crate::data::{Dataset, Result, Results, Table};
+use crate::network::{self, Edge};
 use crate::prep::stats::{median, top};
 
 /// Regulators and peaks named for a gene.
@@ -15,16 +15,20 @@ const KINETICS: [&str; 5] = ["alpha", "beta", "gamma", "alpha_c", "likelihood"];
 const FEATURE_SETS: [&str; 3] = ["rna", "atac", "both"];
 
 /// The genes that most methods took come first, those with the strongest regulators before others.
-pub fn table(job: &Job, dataset: &Dataset, results: &Results) -> Result<Table> {
+pub fn table(
+    job: &Job,
+    dataset: &Dataset,
+    results: &Results,
+    network: Option<&network::Fit>,
+) -> Result<Table> {
     let (names, count) = (&dataset.rna.features, dataset.rna.features.len());
     let mut table = Table::new().with("gene", names.clone());
-    let [velocity, network, predict] =
-        ["velocity/", "network/", "predict/"].map(|part| results.under(part));
+    let [velocity, predict] = ["velocity/", "predict/"].map(|part| results.under(part));
     if velocity.contains("genes") {
         table = add_kinetics(job, table, &velocity)?;
     }
-    if network.contains("edges") {
-        table = add_regulators(table, network.table("edges")?)?;
+    if let Some(fit) = network {
+        table = add_regulators(table, &fit.model);
     }
     if dataset.has_atac() {
         let peaks = top_peaks(&velocity, &predict)?;
@@ -45,6 +49,11 @@ pub fn table(job: &Job, dataset: &Dataset, results: &Results) -> Result<Table> {
         }
     }
     Ok(table.with("index", (0..count).collect::<Vec<_>>()).select(&top(&merits, count)))
+}
+
+/// A column of a result that holds positions.
+fn positions_in(table: &Table, column: &str) -> Result<Vec<usize>> {
+    Ok(table.numbers(column)?.into_iter().map(|index| index as usize).collect())
 }
 
 /// `values` at their `positions` among `count` genes, and `missing` elsewhere.
@@ -77,27 +86,30 @@ fn add_kinetics(job: &Job, mut table: Table, velocity: &Results) -> Result<Table
     Ok(table)
 }
 
-/// Three lists in step, of the best edges that any fit chose.
-fn add_regulators(mut table: Table, edges: &Table) -> Result<Table> {
-    let (scores, lags) = (edges.numbers("score")?, edges.numbers("lag")?);
-    let (mut rows, mut best) = (vec![Vec::new(); table.nrows()], vec![f64::NAN; table.nrows()]);
-    for (row, target) in positions_in(edges, "target_index")?.into_iter().enumerate() {
-        best[target] = best[target].max(scores[row]);
-        if rows[target].len() < LISTED && !lags[row].is_nan() {
-            rows[target].push(row);
+/// Three lists in step, of the best edges that pass `max_fdr`.
+fn add_regulators(table: Table, model: &network::Model) -> Table {
+    let (mut listed, mut best) = (vec![Vec::new(); table.nrows()], vec![f32::NAN; table.nrows()]);
+    for edge in model.rank().edges {
+        let target = model.ends(&edge)[1].index;
+        best[target] = best[target].max(edge.score);
+        if edge.is_reported && listed[target].len() < LISTED {
+            listed[target].push(edge);
         }
     }
-    for (name, source) in
-        [("top_regulators", "regulator"), ("signs", "sign"), ("mechanisms", "mechanism")]
-    {
-        let Some(column) = edges.get(source) else { continue };
-        let list = |rows: &Vec<usize>| {
-            let items = column.select(rows).texts();
+    let lists = |item: &dyn Fn(&Edge) -> String| {
+        let list = |edges: &Vec<Edge>| {
+            let items: Vec<String> = edges.iter().map(item).collect();
             if items.iter().all(String::is_empty) { String::new() } else { items.join(", ") }
         };
-        table = table.with(name, rows.iter().map(list).collect::<Vec<_>>());
+        listed.iter().map(list).collect::<Vec<_>>()
+    };
+    let mut table = table
+        .with("top_regulators", lists(&|edge| model.ends(edge)[0].name.clone()))
+        .with("signs", lists(&|edge| edge.sign.to_string()));
+    if model.run.has_routes {
+        table = table.with("mechanisms", lists(&|edge| model.mechanism(edge).into()));
     }
-    Ok(table.with("best_score", best))
+    table.with("best_score", best)
 }
 
 /// By gene name: the peaks that predict it best, by their mean reciprocal rank over the models, or

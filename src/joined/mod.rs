@@ -5,7 +5,6 @@ mod genes;
 mod mechanism;
 mod model;
 mod regulation;
-mod states;
 mod steps;
 
 use std::sync::Arc;
@@ -20,7 +19,6 @@ use crate::data::{Dataset, Error, Options, Result, Results};
 use crate::prep::gene_peaks::can_link;
 use crate::prep::scale::{self, Scale};
 use crate::{ensure, network, predict, report, velocity};
-use states::States;
 use steps::Steps;
 
 /// The options that `run` takes.
@@ -31,19 +29,19 @@ pub const SCOPES: [Scope; 4] = [Scope::Run, Scope::Velocity, Scope::Network, Sco
 pub fn run(job: &Job, dataset: &Dataset, options: &Options) -> Result<(Arc<Model>, Results)> {
     check_names(dataset, options)?;
     let (mut results, mut steps) = (Results::new(), Steps::default());
-    let states = fit_velocity(job, dataset, options, &mut steps)?;
-    if let Some(states) = &states {
-        results.nest("velocity/", &states.results);
+    let velocity = fit_velocity(job, dataset, options, &mut steps)?;
+    if let Some(fit) = &velocity {
+        results.nest("velocity/", &fit.results(job, dataset, options)?);
     }
-    let network = fit_network(job, dataset, states.as_ref(), options, &mut steps)?;
-    if let Some((_, network)) = &network {
-        results.nest("network/", network);
+    let network = fit_network(job, dataset, velocity.as_deref(), options, &mut steps)?;
+    if let Some(fit) = &network {
+        results.nest("network/", &fit.results()?);
     }
     let prediction = fit_prediction(job, dataset, options, &mut steps)?;
     if let Some((_, prediction)) = &prediction {
         results.nest("predict/", prediction);
     }
-    let genes = genes::table(job, dataset, &results)?;
+    let genes = genes::table(job, dataset, &results, network.as_ref())?;
     let mut results = results
         .with("summary", steps.summary(dataset))
         .with("steps", steps.table())
@@ -53,8 +51,8 @@ pub fn run(job: &Job, dataset: &Dataset, options: &Options) -> Result<(Arc<Model
     let resolve = |all: Options, &scope| all.overridden_by(&options.kept(scope));
     let model = Model {
         options: SCOPES.iter().fold(Options::new(), resolve),
-        velocity: states.map(|states| states.model),
-        network: network.map(|fit| fit.0),
+        velocity: velocity.map(|fit| Arc::clone(&fit.model)),
+        network: network.map(|fit| fit.model),
         predict: prediction.map(|fit| fit.0),
     };
     Ok((Arc::new(model), results.with("report", page)))
@@ -70,9 +68,9 @@ pub fn network_on(
     let own = model.options.overridden_by(&options.only(READING));
     let own = own.with("scale", options.choice("scale"))?;
     let fit = velocity::Fit::of_model(job, model, dataset, &own)?;
-    let study = network::Study::new(job, dataset, fit.cells(), &fit.order(job)?, options)?;
-    let model = study.fit(job)?;
-    study.results(job, &model).map(|results| (Arc::new(model), results))
+    let settings = network::Settings::of(options)?;
+    let fit = network::Fit::new(job, dataset, fit.cells(), &fit.order(job)?, &settings)?;
+    fit.results().map(|results| (fit.model, results))
 }
 
 /// Finds a later step's misspelt names before the velocity fit, not after it.
@@ -94,7 +92,7 @@ fn fit_velocity(
     dataset: &Dataset,
     options: &Options,
     steps: &mut Steps,
-) -> Result<Option<States>> {
+) -> Result<Option<Arc<velocity::Fit>>> {
     if let Err(cause) = scale::splicing_if_usable(dataset, Scale::of(options))? {
         steps.left_out(job, "velocity", cause.to_string());
         return Ok(None);
@@ -104,33 +102,33 @@ fn fit_velocity(
     let cells = std::sync::Arc::new(Cells::new(job, dataset, &settings.cells)?);
     let order = Order::find(job, dataset, &cells, &settings.order)?;
     let fit = velocity::Fit::new(job, cells, &order, &settings)?;
-    let results = fit.results(job, dataset, options)?;
     steps
         .ran("velocity", if fit.model.has_chromatin() { "with chromatin" } else { "on RNA alone" });
-    States::new(fit, results).map(Some)
+    Ok(Some(fit))
 }
 
 fn fit_network(
     job: &Job,
     dataset: &Dataset,
-    states: Option<&States>,
+    velocity: Option<&velocity::Fit>,
     options: &Options,
     steps: &mut Steps,
-) -> Result<Option<(Arc<network::Model>, Results)>> {
-    let given = |name| options.text(name).is_some();
-    let own_order = ["pseudotime", "transition_graph", "velocity_layer"].into_iter().any(given);
-    let results = match states {
-        Some(states) => {
-            let follow = !own_order && options.choice("graph") != "pseudotime";
-            let (model, results) = regulation::infer(job, dataset, states, follow, options)?;
-            steps.ran(
-                "network",
-                if follow { "on the velocity model's transitions" } else { "on the given order" },
-            );
-            Some((Arc::new(model), results))
+) -> Result<Option<network::Fit>> {
+    let settings = network::Settings::of(options)?;
+    let has_order = settings.order.is_given() || settings.order.root.is_some();
+    let results = match velocity {
+        Some(fit) => {
+            let fit = regulation::infer(job, dataset, fit.cells(), velocity, &settings)?;
+            let note = match settings.order.is_given() {
+                true => "on the given order",
+                false => "on the velocity model's transitions",
+            };
+            steps.ran("network", note);
+            Some(fit)
         }
-        None if own_order || given("root") || dataset.root.is_some() => {
-            let fit = network::fit(job, dataset, options)?;
+        None if has_order || dataset.root.is_some() => {
+            let cells = Cells::new(job, dataset, &settings.cells)?;
+            let fit = regulation::infer(job, dataset, &cells, None, &settings)?;
             steps.ran("network", "without a velocity model");
             Some(fit)
         }
@@ -140,8 +138,8 @@ fn fit_network(
             None
         }
     };
-    match states {
-        Some(states) if states.model.has_chromatin() => steps.ran("mechanism", ""),
+    match velocity {
+        Some(fit) if fit.model.has_chromatin() => steps.ran("mechanism", ""),
         _ => steps.left_out(job, "mechanism", "it needs a velocity model with chromatin".into()),
     }
     Ok(results)

@@ -78,7 +78,7 @@ impl Model {
             results.nest("velocity/", &model.apply(job, dataset, &options)?);
         }
         if let Some(model) = &self.network {
-            let options = own(&model.options, Scope::Network);
+            let options = own(&model.settings.options, Scope::Network);
             results.nest("network/", &model.apply(job, dataset, &options)?);
         }
         if let Some(model) = &self.predict {

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView2, s};
 use rayon::prelude::*;
 
-use super::cells::{Cells, ordered};
+use super::cells::{Nuisance, OrderedCells};
 use super::genes::names;
 use super::infer::design::{Scaling, lagged};
-use super::infer::{Predictor, batch_size, fill_panel};
-use super::{Model, Response};
-use crate::cells::Transcripts;
+use super::infer::granger::Predictor;
+use super::infer::{batch_size, fill_panel};
+use super::{Model, Response, Settings, activity};
+use crate::cells::{Cells, Order, Transcripts};
 use crate::compute::{Job, Tensor};
 use crate::data::names::{Lookup, examples};
 use crate::data::{Dataset, Options, Result, Results, Table};
@@ -36,41 +37,42 @@ impl Model {
         dataset: &Dataset,
         options: &Options,
     ) -> Result<Results> {
-        let lags = self.run.response.lags(&self.options);
+        let settings = Settings::of(options)?;
         ensure!(
-            options.count("lags") == *lags.end(),
+            settings.lags == self.settings.lags,
             Option,
             "the model has {} lags, which only a new fit can change",
-            lags.end()
+            self.settings.lags
         );
-        let (regulators, targets) = self.find_genes(dataset)?;
+        let (regulators, genes) = self.find_genes(dataset)?;
+        let present = |(fit, gene): (usize, &Option<usize>)| {
+            Some(Present { fit, gene: (*gene)?, predictor: &self.fits[fit].granger.predictor })
+        };
+        let targets: Vec<Present> =
+            genes[self.shard()].iter().enumerate().filter_map(present).collect();
+        ensure!(!targets.is_empty(), Data, "none of the model's targets is in the data");
         let shape = self.shape();
-        let columns = regulators.len() * (shape.lags + 3)
+        let columns = regulators.len() * (shape.lags + 6)
             + 2 * self.fits.len()
-            + 2 * options.count("genes").min(dataset.rna.features.len());
+            + 2 * settings.cells.genes.min(dataset.rna.features.len());
         job.require_memory(
             4.0 * dataset.cells.len() as f64 * columns as f64,
             "applying the network",
         )?;
-        let (shared, order) = ordered(job, dataset, options, Some(&self.options))?;
-        let mut cells = Cells::new(job, &shared, &order, options)?;
-        if cells.rna.scale == Scale::Counts {
-            cells.rna.set_depth(self.run.depth);
-        }
-        if let (Response::Nascent, Err(cause)) = (self.run.response, cells.rna.require_nascent()) {
-            bail!(Data, "the model predicts unspliced RNA, but {cause}");
-        }
-        let values = cells.rna.stabilised(Transcripts::Mature, &regulators);
-        let (features, _) = lagged(job, &cells, values, lags, Some(&self.run.scalings))?;
+        let cells = self.order_cells(job, dataset, &settings)?;
+        let values = cells.values(Transcripts::Mature, &regulators);
+        let (features, _) =
+            lagged(job, &cells, &cells.loss, values, self.lags(), Some(&self.run.scalings))?;
         let mut predicted = Array2::from_elem((dataset.cells.len(), self.fits.len()), f32::NAN);
         let [mut r2, mut correlations] = [(); 2].map(|()| vec![f64::NAN; self.fits.len()]);
         let size = batch_size(cells.count(), &shape);
         for (done, batch) in targets.chunks(size).enumerate() {
             job.progress("network", done * size, targets.len())?;
             let predictions = self.predict(job, &cells, features.view(), batch)?;
-            let scaling = |target: &Present| Some(target.predictor.response.clone());
-            let observed =
-                columns_of(job, &cells, batch, self.run.response.quantity(), 0..=0, &scaling)?;
+            let response = |target: &Present| {
+                Some((self.fits[target.fit].response, target.predictor.response.clone()))
+            };
+            let observed = columns_of(job, &cells, batch, 0..=0, &response)?;
             for (at, target) in batch.iter().enumerate() {
                 let (fitted, seen) = (predictions.row(at).to_vec(), observed.column(at).to_vec());
                 (r2[target.fit], correlations[target.fit]) =
@@ -91,16 +93,47 @@ impl Model {
             .with("targets", vec![targets.len()])
             .with("median_r2", vec![median(&r2)]);
         let transfer = Table::new()
-            .with("target", names(&self.run.genes.targets[self.shard()?]))
+            .with("target", names(&self.targets()[self.shard()]))
             .with("status", statuses)
             .with("r2", r2)
             .with("correlation", correlations);
-        let results = self.describe()?.with("summary", summary).with("cells", cells.table(dataset));
+        let mut results =
+            self.describe()?.with("summary", summary).with("cells", cells.table(dataset));
+        if let Some(table) =
+            activity::table(job, self, &self.rank().edges, dataset, &cells, &genes)?
+        {
+            results.insert("activity", table);
+        }
         Ok(results.with("transfer", transfer).with("predicted", predicted))
     }
 
-    /// The dataset's position of every regulator, and the targets that it has.
-    fn find_genes(&self, dataset: &Dataset) -> Result<(Vec<usize>, Vec<Present<'_>>)> {
+    /// The dataset's cells, on the scale of the fit.
+    fn order_cells(
+        &self,
+        job: &Job,
+        dataset: &Dataset,
+        settings: &Settings,
+    ) -> Result<OrderedCells> {
+        let reading = settings.cells.clone().for_new_cells(&self.settings.cells, dataset);
+        let cells = Cells::new(job, dataset, &reading)?;
+        let order = Order::find(job, dataset, &cells, &settings.order)?;
+        let mut cells = OrderedCells::new(job, &cells, &order, settings)?;
+        if cells.rna.scale == Scale::Counts {
+            cells.rna.set_depth(self.run.depth);
+        }
+        if self.run.is_format1 {
+            cells.nuisance = Nuisance::default();
+        }
+        match cells.rna.require_nascent() {
+            Err(cause) if self.run.response != Response::Expression => {
+                bail!(Data, "the model predicts unspliced RNA, but {cause}")
+            }
+            _ => Ok(cells),
+        }
+    }
+
+    /// The dataset's position of every regulator, and of each target that it has.
+    fn find_genes(&self, dataset: &Dataset) -> Result<(Vec<usize>, Vec<Option<usize>>)> {
         let (lookup, wanted) = (Lookup::of(&dataset.rna), names(&self.run.genes.regulators));
         let regulators = lookup.align(&wanted);
         let missing: Vec<_> =
@@ -114,27 +147,20 @@ impl Model {
             examples(missing, 5),
             examples(&dataset.rna.features, 5)
         );
-        let genes = &lookup.align(&names(&self.run.genes.targets))[self.shard()?];
-        let present = |(fit, gene): (usize, &Option<usize>)| {
-            Some(Present { fit, gene: (*gene)?, predictor: &self.fits[fit].predictor })
-        };
-        let targets: Vec<Present> = genes.iter().enumerate().filter_map(present).collect();
-        ensure!(!targets.is_empty(), Data, "none of the model's targets is in the data");
-        Ok((regulators.into_iter().flatten().collect(), targets))
+        Ok((regulators.into_iter().flatten().collect(), lookup.align(&names(self.targets()))))
     }
 
     /// Targets × cells, on the scale of the fit.
     fn predict(
         &self,
         job: &Job,
-        cells: &Cells,
+        cells: &OrderedCells,
         features: ArrayView2<f32>,
         batch: &[Present],
     ) -> Result<Array2<f32>> {
         let (backend, shape, rows) = (job.backend(), self.shape(), batch.len() * cells.count());
-        let lags = self.run.response.lags(&self.options);
-        let own = columns_of(job, cells, batch, Transcripts::Mature, lags, &|target| {
-            target.predictor.own.clone()
+        let own = columns_of(job, cells, batch, self.lags(), &|target| {
+            Some((Transcripts::Mature, target.predictor.own.clone()?))
         })?;
         let mut panels = vec![0.0; rows * shape.inputs()];
         panels.par_chunks_mut(cells.count() * shape.inputs()).enumerate().for_each(
@@ -159,18 +185,18 @@ impl Model {
     }
 }
 
-/// The lags of those targets that have a `scaling`.
+/// The lags of those targets for which `reading` gives a kind of RNA and its scaling.
 fn columns_of(
     job: &Job,
-    cells: &Cells,
+    cells: &OrderedCells,
     batch: &[Present],
-    quantity: Transcripts,
     lags: std::ops::RangeInclusive<usize>,
-    scaling: &dyn Fn(&Present) -> Option<Scaling>,
+    reading: &dyn Fn(&Present) -> Option<(Transcripts, Scaling)>,
 ) -> Result<Array2<f32>> {
-    let scaled = batch.iter().filter_map(|target| Some((target.gene, scaling(target)?)));
-    let (genes, scalings): (Vec<usize>, Vec<Scaling>) = scaled.unzip();
-    Ok(lagged(job, cells, cells.rna.stabilised(quantity, &genes), lags, Some(&scalings))?.0)
+    let read = batch.iter().filter_map(|target| Some((target.gene, reading(target)?)));
+    let (genes, (kinds, scalings)): (Vec<_>, (Vec<_>, Vec<_>)) = read.unzip();
+    let values = cells.mixed_values(&kinds, &genes);
+    Ok(lagged(job, cells, &cells.loss, values, lags, Some(&scalings))?.0)
 }
 
 /// R² about the mean of these cells; NaN if they do not vary.

@@ -1,31 +1,46 @@
 //! Gene networks by Granger causality on a graph of cells: Velorama (Singh et al. 2024).
 
+mod activity;
 mod apply;
 pub mod cells;
+pub mod factors;
+mod fit;
 mod genes;
 mod infer;
+mod known;
+mod memory;
 mod model;
 mod output;
+mod prepared;
 mod record;
+mod selection;
 mod settings;
-mod study;
 
 use std::sync::Arc;
 
+pub use fit::Fit;
+pub use genes::{Gene, positions};
+pub use memory::memory;
+pub use model::{Model, Response, TargetFit};
+pub use output::effects::Effect;
+pub use output::evaluate::{Accuracy, evaluate};
+pub use output::ranking::Edge;
+pub use prepared::{Channel, Prepared};
+pub use selection::{Selection, Weights};
+pub use settings::Settings;
+
+use crate::cells::{Cells, Order};
 use crate::compute::Job;
 use crate::data::{Dataset, Options, Result, Results};
-pub use genes::positions;
-pub use infer::{Edge, TargetFit};
-pub use model::{Model, Response};
-pub use output::evaluate::{Accuracy, evaluate};
-pub use study::{Channel, Study};
 
 pub const LEAST_CELLS: usize = 10;
 
 /// The model, and its results on the cells that it was fitted on.
 pub fn fit(job: &Job, dataset: &Dataset, options: &Options) -> Result<(Arc<Model>, Results)> {
-    let study = Study::prepare(job, dataset, options)?;
-    let model = study.fit(job)?;
-    let results = study.results(job, &model)?;
-    Ok((Arc::new(model), results))
+    let settings = Settings::of(options)?;
+    memory::require(job, dataset, &settings)?;
+    let cells = Cells::new(job, dataset, &settings.cells)?;
+    let order = Order::find(job, dataset, &cells, &settings.order)?;
+    let fit = Fit::new(job, dataset, &cells, &order, &settings)?;
+    fit.results().map(|results| (fit.model, results))
 }

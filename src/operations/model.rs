@@ -48,7 +48,7 @@ impl Model {
     pub fn options(&self) -> &Options {
         match &self.fitted {
             Fitted::Velocity(model) => &model.options,
-            Fitted::Network(model) => &model.options,
+            Fitted::Network(model) => &model.settings.options,
             Fitted::Predict(model) => &model.options,
             Fitted::Run(model) => &model.options,
         }

@@ -19,21 +19,38 @@ pub fn section(page: &mut Page, network: &Results) -> Result<()> {
     let facts = [
         ("Regulators", "regulators"),
         ("Targets", "targets"),
+        ("Edges that pass", "reported_edges"),
+        ("Largest fdr", "max_fdr"),
         ("Stable edges", "stable_edges"),
         ("Cell graph", "graph"),
         ("Response", "response"),
     ];
     summarise(page, network, &facts)?;
     let edges = network.table("edges")?;
-    let scores = edges.numbers("score")?;
-    let strongest: Vec<usize> =
-        (0..edges.nrows().min(DRAWN_EDGES)).filter(|&row| scores[row] > 0.0).collect();
-    if !strongest.is_empty() {
+    let (scores, rates) = (edges.numbers("score")?, edges.numbers("fdr")?);
+    let largest = network.table("summary")?.numbers("max_fdr")?[0];
+    let passes = |&row: &usize| scores[row] > 0.0 && rates[row] <= largest;
+    let strongest: Vec<usize> = (0..edges.nrows()).filter(passes).take(DRAWN_EDGES).collect();
+    if strongest.is_empty() {
+        page.text("No edge passes the test, so none is drawn. The best scores may all be chance.");
+    } else {
         drawing(page, &edges.select(&strongest))?;
     }
-    let listed = ["regulator", "target", "score", "sign", "mechanism", "lag", "speed", "stability"];
+    let listed = [
+        "regulator",
+        "target",
+        "score",
+        "fdr",
+        "sign",
+        "mechanism",
+        "lag",
+        "speed",
+        "stability",
+        "motif",
+    ];
     page.table("Edges", &columns(edges, &listed), LISTED, false);
-    let listed = ["regulator", "total_score", "stable_targets", "lag", "speed", "pace"];
+    let listed =
+        ["regulator", "total_score", "reported_targets", "stable_targets", "lag", "speed", "pace"];
     page.table("Regulators", &columns(network.table("regulators")?, &listed), LISTED, false);
     Ok(())
 }
@@ -100,7 +117,7 @@ fn drawing(page: &mut Page, edges: &Table) -> Result<()> {
     let legend = Legend::Keys(keys.map(|(name, colour)| (name.to_owned(), colour)).into());
     page.figure(
         Width::Whole,
-        &format!("The {} strongest edges", ends.len()),
+        &format!("The {} strongest edges that pass", ends.len()),
         "",
         Chart::map(marks),
         legend,

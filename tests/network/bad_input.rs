@@ -41,7 +41,7 @@ fn refusals_name_their_cause() {
         ),
         ("transition_graph=chain regulators=G1 targets=G1", &["no pair"]),
         ("transition_graph=chain response=nascent", &["unspliced"]),
-        ("transition_graph=chain shards=2 shard=3", &["shard is 3"]),
+        ("transition_graph=chain shards=2 shard=3", &["`shard` is 3"]),
     ];
     for (settings, causes) in cases {
         assert_refused(&dataset, &format!("scale=normalized {settings}"), causes);
@@ -78,7 +78,7 @@ fn useless_genes_and_cells_are_set_aside_with_reasons() {
     let dataset = edited(edited(simulated.dataset, "spliced", clear), "unspliced", clear);
     let mut dataset = edited(dataset, "unspliced", |values| values.column_mut(20).fill(0.0));
     dataset.set_cell_column("age", times.into()).unwrap();
-    let (_, results) = fit(&dataset, "pseudotime=age network_steps=60");
+    let (_, results) = fit(&dataset, "pseudotime=age network_steps=60 response=nascent");
     let statuses = texts(&results, "cells", "status");
     assert_eq!([3, 4, 5, 9].map(|cell| &statuses[cell]), ["ok", "no time", "no time", "no RNA"]);
     assert_eq!(texts(&results, "genes_set_aside", "role"), ["regulator", "target", "target"]);
@@ -95,7 +95,7 @@ fn two_rare_genes_that_meet_in_one_cell_make_no_edge() {
         values.slice_mut(s![.., 8..10]).fill(0.0);
         values.slice_mut(s![700..702, 8..10]).assign(&ndarray::array![[9.0, 0.0], [0.0, 9.0]]);
     });
-    let (_, results) = fit(&dataset, ALONG_CHAIN);
+    let (_, results) = fit(&dataset, &format!("{ALONG_CHAIN} targets=G9,G12,G13"));
     let scores = numbers(&results, "edges", "score");
     assert!(scores[place(&results, "G8", "G9")] < 0.05 * scores[place(&results, "G0", "G12")]);
 }

@@ -2,15 +2,21 @@
 
 use approx::assert_abs_diff_eq;
 use ndarray::Array2;
+use omikin::cells::{Cells, Order};
 use omikin::compute::Cpu;
 use omikin::data::random::{normal, stream};
 use omikin::data::{Csr, Omic};
-use omikin::network::cells::lags::Ancestry;
-use omikin::network::cells::{Cells, ordered};
+use omikin::network::Settings;
+use omikin::network::cells::{LagOperator, OrderedCells};
 use omikin::prep::stats::order;
 
 use crate::common::{options, run, simulation};
 use crate::planted::{auprc, fit, numbers, texts};
+
+fn lag_operator(transitions: &Csr, binary: bool, lags: usize) -> LagOperator {
+    let none_at_rest = transitions.map(|_, _, _| 0.0);
+    run(|job| LagOperator::new(job, transitions, none_at_rest, binary, lags))
+}
 
 /// P as the paper defines it.
 fn dense_parents(transitions: &Array2<f64>) -> Array2<f64> {
@@ -31,15 +37,14 @@ fn lags_match_dense_powers_with_their_diagonals_zeroed() {
             if acyclic && to < from { 0.0 } else { (normal(&mut rng) - 0.6).max(0.0) }
         });
         let values = Array2::from_shape_simple_fn((cells, 3), || normal(&mut rng));
-        let ancestry =
-            run(|job| Ancestry::new(job, &Csr::from_dense(transitions.view()), false, lags));
+        let operator = lag_operator(&Csr::from_dense(transitions.view()), false, lags);
         let parents = dense_parents(&transitions.mapv(f64::from));
         let (mut power, mut past, mut cycles) = (Array2::eye(cells), values.clone(), 0.0);
         for lag in 1..=lags {
             power = parents.dot(&power);
             cycles += power.diag().sum();
             power.diag_mut().fill(0.0);
-            past = ancestry.step(&Cpu, lag, &past, &values).unwrap();
+            past = operator.step(&Cpu, lag, &past, &values).unwrap();
             let expected = power.dot(&values.mapv(f64::from));
             past.iter()
                 .zip(&expected)
@@ -52,8 +57,8 @@ fn lags_match_dense_powers_with_their_diagonals_zeroed() {
 #[test]
 fn a_binary_graph_keeps_each_cells_heavier_half() {
     let edges = vec![(0, 1, 0.1), (0, 2, 0.2), (0, 3, 0.3), (0, 4, 0.4), (1, 4, 0.9), (4, 1, 0.5)];
-    let ancestry = run(|job| Ancestry::new(job, &Csr::from_triplets(5, 5, edges), true, 2));
-    let kept: Vec<_> = ancestry.parents.triplets().collect();
+    let operator = lag_operator(&Csr::from_triplets(5, 5, edges), true, 2);
+    let kept: Vec<_> = operator.parents.triplets().collect();
     assert_eq!(kept, [(3, 0, 1.0), (4, 0, 0.5), (4, 1, 0.5)]);
 }
 
@@ -67,11 +72,15 @@ fn every_source_of_direction_points_forward_and_finds_the_network() {
     velocity.column_mut(3).fill(f32::NAN);
     dataset.set_layer(Omic::Rna, "mine", Csr::from_dense(velocity.view())).unwrap();
     let prepare = |dataset: &omikin::data::Dataset, settings: &str| {
-        let (cells, order) = run(|job| ordered(job, dataset, &options(settings), None));
-        run(|job| Cells::new(job, &cells, &order, &options(settings)))
+        let settings = Settings::of(&options(settings)).unwrap();
+        run(|job| {
+            let cells = Cells::new(job, dataset, &settings.cells)?;
+            let order = Order::find(job, dataset, &cells, &settings.order)?;
+            OrderedCells::new(job, &cells, &order, &settings)
+        })
     };
     let ordered = prepare(&dataset, "pseudotime=age");
-    dataset.set_graph("steps", ordered.ancestry.parents.transpose()).unwrap();
+    dataset.set_graph("steps", ordered.lag_operator.parents.transpose()).unwrap();
     let root = format!("root={}", dataset.cells[order(&times)[0]]);
     let sources = [
         ("", "splicing"),
@@ -83,7 +92,7 @@ fn every_source_of_direction_points_forward_and_finds_the_network() {
     ];
     for (settings, source) in sources {
         let cells = prepare(&dataset, settings);
-        let steps = cells.ancestry.parents.triplets();
+        let steps = cells.lag_operator.parents.triplets();
         let [forward, all] = steps.fold([0.0; 2], |[forward, all], (cell, parent, weight)| {
             let step = f64::from(weight) * (times[cell] - times[parent]);
             [forward + step, all + step.abs()]

@@ -5,9 +5,13 @@ mod common;
 
 mod bad_input;
 mod cell_graphs;
+mod error_rates;
 mod models;
 mod ops;
+mod ordinary;
 mod outputs;
 mod planted;
+mod priors;
 mod recovery;
 mod reference_data;
+mod tissue;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use omikin::compute::{Context, Reference};
+use omikin::data::Results;
 use omikin::io::model_file::{decode, encode};
 use omikin::network::{self, Model};
 
@@ -35,7 +36,7 @@ fn only_all_the_shards_of_one_run_merge() {
     let first = shard(0, "shard=1");
     let message = |others: &[&Model]| refusal(|_| Model::merge(&[&[&*first], others].concat()));
     assert!(message(&[]).contains("shard 2 of 2 is missing"));
-    assert!(message(&[&first]).contains("shard 1 is given twice"));
+    assert!(message(&[&first]).contains("shard 1 of 2 is given twice"));
     assert!(message(&[&shard(1, "shard=2")]).contains("their data differ"));
     assert!(message(&[&shard(0, "shard=2 lags=3")]).contains("\"lags\" differs"));
 }
@@ -53,19 +54,19 @@ fn there_may_be_more_shards_than_targets() {
 fn a_saved_model_gives_the_same_tables_and_a_broken_one_is_refused() {
     let (model, results) = fit(&two_edges(200, 0), &format!("{ALONG_CHAIN} {QUICK}"));
     let loaded: Model = decode(&encode(&model).unwrap()).unwrap();
-    loaded.validate().unwrap();
-    let cells = results.entry("cells").unwrap().clone();
-    assert_same_bits(&loaded.describe().unwrap().with("cells", cells), &results);
+    let of_cells = |held: Results, name| held.with(name, results.entry(name).unwrap().clone());
+    let described = ["cells", "activity"].into_iter().fold(loaded.describe().unwrap(), of_cells);
+    assert_same_bits(&described, &results);
     let breaks: [fn(&mut Model); 4] = [
         |model| drop(model.fits.pop()),
         |model| drop(model.run.scalings.pop()),
-        |model| model.fits[0].predictor.slots[0] = 99,
-        |model| model.fits[12].edges[0].regulator = 12,
+        |model| model.fits[0].granger.predictor.slots[0] = 99,
+        |model| model.fits[12].selection.shares.extend([(12, 0.5)]),
     ];
     for spoil in breaks {
         let mut broken = loaded.clone();
         spoil(&mut broken);
-        assert!(refusal(|_| broken.validate()).contains("corrupt"));
+        assert!(refusal(|_| decode::<Model>(&encode(&broken)?)).contains("corrupt"));
     }
 }
 
@@ -78,13 +79,19 @@ fn a_network_predicts_new_cells_only_where_it_still_holds() {
     for (layers, column, least) in [(1, "network_r2", 0.4), (0, "linear_r2", -0.2)] {
         let (model, fitted) =
             fit(&dataset, &format!("{ALONG_CHAIN} hidden_layers={layers} active_regulators=13"));
-        let again = run(|job| model.apply(job, &dataset, &model.options));
-        for (now, before) in
-            numbers(&again, "transfer", "r2").iter().zip(numbers(&fitted, "targets", column))
-        {
+        let again = run(|job| model.apply(job, &dataset, &model.settings.options));
+        // A target without a signal gets no network.
+        let [own, linear] = [column, "linear_r2"].map(|name| numbers(&fitted, "targets", name));
+        let kept =
+            own.iter().zip(linear).map(|(&r2, linear)| if r2.is_nan() { linear } else { r2 });
+        for (now, before) in numbers(&again, "transfer", "r2").iter().zip(kept) {
             assert!((now - before).abs() < 0.01, "{now} {before}");
         }
-        let r2 = numbers(&run(|job| model.apply(job, &other, &model.options)), "transfer", "r2");
+        let r2 = numbers(
+            &run(|job| model.apply(job, &other, &model.settings.options)),
+            "transfer",
+            "r2",
+        );
         assert!(r2[12] > least && r2[13] > 0.7 && r2[14] < 0.0, "{r2:?}");
     }
 }
@@ -97,9 +104,11 @@ fn new_cells_may_lack_a_target_but_no_regulator() {
         let kept: Vec<usize> = (0..14).filter(|&other| other != gene).collect();
         omikin::data::Dataset { rna: dataset.rna.select_features(&kept), ..dataset.clone() }
     };
-    let results = run(|job| model.apply(job, &without(13), &model.options));
+    let results = run(|job| model.apply(job, &without(13), &model.settings.options));
     assert_eq!(texts(&results, "transfer", "status")[12..], ["ok", "not in the data"]);
-    assert!(refusal(|job| model.apply(job, &without(4), &model.options)).contains("\"G4\""));
+    assert!(
+        refusal(|job| model.apply(job, &without(4), &model.settings.options)).contains("\"G4\"")
+    );
 }
 
 #[test]

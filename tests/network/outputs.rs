@@ -12,7 +12,7 @@ const LINEAR: &str = "scale=normalized transition_graph=chain hidden_layers=0";
 
 #[test]
 fn edges_hold_every_pair_of_distinct_genes_best_first() {
-    let (_, results) = fit(&two_edges(300, 0), LINEAR);
+    let (_, results) = fit(&two_edges(300, 0), &format!("{LINEAR} max_fdr=1"));
     let edges = results.table("edges").unwrap();
     let columns: Vec<&str> = edges.iter().map(|column| column.0).take(6).collect();
     assert_eq!(columns, ["regulator", "target", "score", "sign", "lag", "speed"]);
@@ -36,7 +36,7 @@ fn graphml_is_well_formed_and_names_stay_text() {
     let (mut dataset, odd) = (two_edges(300, 0), "<b>&\"x\"");
     dataset.rna.features[0] = odd.into();
     dataset.rna.features[13] = "G12".into();
-    let (_, results) = fit(&dataset, &format!("{LINEAR} exported_edges=2"));
+    let (_, results) = fit(&dataset, &format!("{LINEAR} exported_edges=2 max_fdr=1"));
     let mut reader = quick_xml::Reader::from_str(results.text("graphml").unwrap());
     let events =
         std::iter::from_fn(|| Some(reader.read_event().unwrap()).filter(|e| *e != Event::Eof));

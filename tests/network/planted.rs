@@ -14,6 +14,9 @@ use crate::common::{options, run};
 pub const REGULATORS: usize = 12;
 pub const ALONG_CHAIN: &str = "scale=normalized transition_graph=chain";
 
+/// For a test that needs no non-linear network and no stability.
+pub const SCORES_ALONE: &str = "hidden_layers=0 subsamples=0";
+
 /// A target's value in a cell, from the regulators in that cell and those before it.
 pub type Formula = fn(&dyn Fn(usize, usize) -> f32) -> f32;
 
@@ -71,6 +74,17 @@ pub fn numbers(results: &Results, table: &str, column: &str) -> Vec<f64> {
 
 pub fn texts(results: &Results, table: &str, column: &str) -> Vec<String> {
     results.table(table).unwrap().texts(column).unwrap()
+}
+
+/// Those whose `column` passes `keep`, best first.
+pub fn pairs_where(
+    results: &Results,
+    column: &str,
+    keep: impl Fn(f64) -> bool,
+) -> Vec<(String, String)> {
+    let all =
+        pairs(results.table("edges").unwrap()).into_iter().zip(numbers(results, "edges", column));
+    all.filter(|(_, value)| keep(*value)).map(|(pair, _)| pair).collect()
 }
 
 /// Average precision, by its definition.

@@ -78,14 +78,14 @@ fn noise_gets_low_scores_and_no_stable_edge() {
 }
 
 #[test]
-fn nascent_rna_beats_expression_and_one_cell_changes_little() {
+fn either_response_finds_the_network_and_one_cell_changes_little() {
     let simulated = simulation("cell_count=1000 gene_count=70 regulator_count=12");
     let truth = simulated.truth.table("edges").unwrap();
     let (_, nascent) = fit(&simulated.dataset, "hidden_layers=0");
     let (_, expression) = fit(&simulated.dataset, "hidden_layers=0 response=expression");
-    assert_eq!(texts(&nascent, "summary", "response"), ["nascent"]);
-    let [better, worse] = [&nascent, &expression].map(|r| auprc(r.table("edges").unwrap(), truth));
-    assert!(better > 0.6 && better > worse, "{better} {worse}");
+    assert_eq!(texts(&nascent, "summary", "response"), ["nascent and spliced"]);
+    let accuracies = [&nascent, &expression].map(|r| auprc(r.table("edges").unwrap(), truth));
+    assert!(accuracies.iter().all(|&own| own > 0.6), "{accuracies:?}");
 
     let fewer = simulated.dataset.select_cells(&(1..1000).collect::<Vec<_>>());
     let (_, again) = fit(&fewer, "hidden_layers=0");

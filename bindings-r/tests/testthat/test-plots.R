@@ -22,6 +22,12 @@ test_that("gene plots hold the layers' own values", {
     expect_identical(drawn$x, fitted$latent_time)
 })
 
+test_that("a network's plot holds only the edges that pass", {
+    edges$fdr <- ifelse(seq_len(nrow(edges)) %in% 2:3, 0.01, 0.5)
+    expect_identical(plotNetwork(edges)$layers[[1]]$data$score, edges$score[2:3])
+    expect_error(plotNetwork(edges, max_fdr = 0), "max_fdr", class = "omikin_error")
+})
+
 test_that("every plot can be drawn", {
     plots <- list(
         plotVelocity(fitted, style = "streams", colour_by = "cell_type"),
@@ -29,7 +35,7 @@ test_that("every plot can be drawn", {
         plotPhase(fitted, "Tf1"), plotCoupling(fitted, "Tf1"),
         plotVolcano(testDifferential(fitted, "cell_type", "late1"), "s"),
         plotDynamics(testDynamics(fitted, "cell_type", c("early1", "late1"))),
-        plotNetwork(edges), plotNetwork(edges, 1), plotRegulatorSpeeds(edges),
+        plotNetwork(edges, max_fdr = 1), plotNetwork(edges, 1, 1), plotRegulatorSpeeds(edges),
         plotScores(scores), plotGains(scores), plotImportance(scores, "Gene9")
     )
     withr::local_pdf(tempfile())

@@ -28,6 +28,7 @@ pub const ENTRY_FILES: &[EntryFile] = &[
     file(Scope::Network, "output", "edges", "A row for each tested pair, best first"),
     file(Scope::Network, "save_speeds", "regulators", "Also write the regulators and their speeds"),
     file(Scope::Network, "scenic", "scenic", "Also write the edges as SCENIC takes them"),
+    file(Scope::Network, "activity", "activity", "Also write each regulon's activity in each cell"),
     file(Scope::Network, "graphml", "graphml", "Also write the best edges as GraphML"),
     file(Scope::Simulate, "save_motifs", "motifs", "Also write the regulators' motifs, as JASPAR"),
     file(Scope::Simulate, "save_genome", "genome", "Also write a FASTA genome with their sites"),
@@ -91,6 +92,7 @@ pub fn folder(operation: Scope, results: &Results) -> Vec<(PathBuf, Content)> {
     let single = [
         ("network/edges", "edges.tsv"),
         ("network/regulators", "regulators.tsv"),
+        ("network/activity", "activity.tsv"),
         ("network/transfer", "transfer.tsv"),
         ("report", RUN_REPORT),
     ];

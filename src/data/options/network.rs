@@ -10,7 +10,8 @@ pub const OPTIONS: &[Spec] = &[
         kind: Kind::Names,
         default: "",
         help: "The candidate regulators. By default, the genes marked in a column is_reg or is_tf, \
-               or else all the variable genes.",
+               or else, for a network, the expressed human or mouse transcription factors and \
+               cofactors, or else all the variable genes.",
     },
     Network.option(
         "graph",
@@ -49,7 +50,8 @@ pub const OPTIONS: &[Spec] = &[
         Kind::Choice(&["auto", "expression", "nascent"]),
         "auto",
         "What is predicted of a target: its total RNA, from the past alone, or its unspliced RNA, \
-         from the present too. auto is nascent wherever there are unspliced counts.",
+         from the present too. auto takes unspliced and spliced RNA, each as far as a target has \
+         it, wherever the two are told apart.",
     ),
     Network.option(
         "lags",
@@ -99,13 +101,19 @@ pub const OPTIONS: &[Spec] = &[
         "pool_evidence",
         Kind::Flag,
         "true",
-        "Favour the regulators, and the sign, that the strong edges of all targets have in common.",
+        "Favour the regulators that the strong edges of all targets have in common.",
     ),
     Network.option(
         "subsamples",
         Kind::Integer(0, 1000),
         "16",
         "Halves of the cells over which each edge's stability is taken. 0 leaves it out.",
+    ),
+    Network.option(
+        "max_fdr",
+        Kind::Number(0.0, 1.0),
+        "0.1",
+        "The largest fdr of an edge that is plotted, exported or named in the table of genes.",
     ),
     Network.option(
         "exported_edges",

@@ -26,6 +26,10 @@ pub const SIDE_FILES: &[(&str, &str)] = &[
         "A table with a row per cell, matched by barcode; its columns join the cells' own.",
     ),
     ("reference", "Known edges of the network: a table with the columns regulator and target."),
+    (
+        "prior",
+        "Likely edges of the network: a table with the columns regulator, target and perhaps weight.",
+    ),
     ("transitions", "Known changes of cell type: a table with the columns source and target."),
     ("fragments", "A 10x fragments.tsv.gz, for each cell's nucleosome signal and TSS enrichment."),
 ];
@@ -38,7 +42,7 @@ pub fn attach(job: &Job, dataset: &mut Dataset, kind: &str, path: &Path) -> Resu
         "feature_linkage" => arc::read_feature_linkage(job, path)?,
         "cell_table" => return cell_table::attach(job, dataset, path),
         "fragments" => return fragments::attach(job, dataset, path),
-        "reference" => lists::read_pairs(job, path, "regulator")?,
+        "reference" | "prior" => lists::read_pairs(job, path, "regulator")?,
         "transitions" => lists::read_pairs(job, path, "source")?,
         _ => {
             let kinds = SIDE_FILES.iter().map(|(kind, _)| *kind).collect::<Vec<_>>().join(", ");

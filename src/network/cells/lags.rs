@@ -2,27 +2,39 @@
 //!
 //! P averages a cell's parents. P₁ = P, and Pₗ is P · Pₗ₋₁ with its diagonal dₗ set to 0, so that
 //! no cell is its own ancestor. Then Pₗ X = P (Pₗ₋₁ X) − dₗ X, and no power of P is ever formed.
+//!
+//! Departure: a cell without a direction has no parents. At rest its past looks like its
+//! neighbours, so their mean stands for it at every lag.
 
 use ndarray::{Array2, ArrayView1, Zip};
 use rayon::prelude::*;
 
+use crate::compute::sparse::times_dense;
 use crate::compute::{Backend, Job, SparseTensor};
 use crate::data::{Csr, Result};
 use crate::ensure;
 use crate::prep::stats::median;
 
-pub struct Ancestry {
+pub struct LagOperator {
     /// P: each row sums to 1, or is empty.
     pub parents: Csr,
     /// The same, on the job's backend.
     operator: SparseTensor,
     /// Cells × (lags + 1): dₗ, the weight of the walks that first come back after l steps.
     returns: Array2<f32>,
+    /// Averages the neighbours of each cell without a direction; the other rows are empty.
+    at_rest: Csr,
 }
 
-impl Ancestry {
+impl LagOperator {
     /// `transitions` holds the weights from each cell to later ones.
-    pub fn new(job: &Job, transitions: &Csr, binary: bool, lags: usize) -> Result<Self> {
+    pub fn new(
+        job: &Job,
+        transitions: &Csr,
+        at_rest: Csr,
+        binary: bool,
+        lags: usize,
+    ) -> Result<Self> {
         let mut onward = transitions.map(|from, to, weight| if from == to { 0.0 } else { weight });
         if binary {
             let middles: Vec<f64> =
@@ -36,7 +48,7 @@ impl Ancestry {
         };
         let parents = onward.map(heavier).transpose().normalize_rows();
         ensure!(
-            parents.nnz() > 0,
+            parents.nnz() + at_rest.nnz() > 0,
             Data,
             "the cell graph has no direction: its transitions are symmetric or absent, or no \
              two neighbours differ in pseudotime"
@@ -46,14 +58,12 @@ impl Ancestry {
         } else {
             first_returns(job, &parents, lags)?
         };
-        Ok(Self { operator: SparseTensor::upload(job.backend(), &parents)?, parents, returns })
+        let operator = SparseTensor::upload(job.backend(), &parents)?;
+        Ok(Self { parents, operator, returns, at_rest })
     }
 
-    pub fn lags(&self) -> usize {
-        self.returns.ncols() - 1
-    }
-
-    /// Pₗ X, from `earlier` = Pₗ₋₁ X and `values` = X.
+    /// Pₗ X, from `earlier` = Pₗ₋₁ X and `values` = X. Past the lags that it was made for, too few
+    /// walks come back to be worth finding.
     pub fn step(
         &self,
         backend: &dyn Backend,
@@ -62,8 +72,13 @@ impl Ancestry {
         values: &Array2<f32>,
     ) -> Result<Array2<f32>> {
         let mut next = self.operator.times(backend, earlier.view())?;
-        let rows = Zip::from(next.rows_mut()).and(values.rows()).and(self.returns.column(lag));
-        rows.par_for_each(|mut row, own, &weight| row.scaled_add(-weight, &own));
+        if lag < self.returns.ncols() {
+            let rows = Zip::from(next.rows_mut()).and(values.rows()).and(self.returns.column(lag));
+            rows.par_for_each(|mut row, own, &weight| row.scaled_add(-weight, &own));
+        }
+        if self.at_rest.nnz() > 0 {
+            next += &times_dense(&self.at_rest, values.view());
+        }
         Ok(next)
     }
 }

@@ -2,24 +2,23 @@
 
 use std::ops::RangeInclusive;
 
-use ndarray::{Array2, ArrayView2, Zip, s};
-use serde::{Deserialize, Serialize};
+use ndarray::{Array2, ArrayView2, Axis, Zip, s};
 
 use crate::compute::gemm::gemm;
 use crate::compute::sparse::times_dense;
 use crate::compute::{Job, LargeMatrix};
 use crate::data::Result;
-use crate::network::cells::{Cells, Contrast};
+use crate::network::cells::{LocalLoss, OrderedCells};
 
 /// The paper's bound on z-scores, without which a few cells would decide a rare gene's fit.
-const CLIP: f32 = 5.0;
+pub const CLIP: f32 = 5.0;
 /// A lag of a z-score that varies less than this holds only rounding.
 const LEAST_LAG_SPREAD: f64 = 1e-4;
 /// Cells and columns in one product towards the Gram matrix.
 const GRAM_CELLS: usize = 2048;
 const GRAM_COLUMNS: usize = 512;
 
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Standard {
     pub centre: f32,
     /// 0 for a constant.
@@ -27,8 +26,8 @@ pub struct Standard {
 }
 
 impl Standard {
-    /// For each column, what gives it mean 0 and a mean square of 1, plain or under a contrast.
-    fn fit(values: &Array2<f32>, contrast: Option<&Contrast>, least: f64) -> Vec<Self> {
+    /// For each column, what gives it mean 0 and a mean square of 1, plain or under a loss.
+    fn fit(values: &Array2<f32>, loss: Option<&LocalLoss>, least: f64) -> Vec<Self> {
         let means = |a: &Array2<f32>, b: Option<&Array2<f32>>| {
             let mut sums = ndarray::Array1::<f64>::zeros(a.ncols());
             for (cell, row) in a.outer_iter().enumerate() {
@@ -45,7 +44,7 @@ impl Standard {
         };
         let centres = means(values, None).mapv(|mean| mean as f32);
         let centred = values - &centres;
-        let weighed = contrast.map(|contrast| contrast.weigh(centred.view()));
+        let weighed = loss.map(|loss| loss.weigh(centred.view()));
         let squares = means(&centred, weighed.as_ref().or(Some(&centred)));
         let standard = |(&centre, square): (&f32, &f64)| {
             let varies = square.sqrt() > least.max(1e-6 * f64::from(centre.abs()));
@@ -60,7 +59,7 @@ impl Standard {
 }
 
 /// What brings one gene to the scale of the fit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Scaling {
     /// To a z-score.
     pub value: Standard,
@@ -72,7 +71,8 @@ pub struct Scaling {
 /// Cells × (genes · lags), and how each gene was scaled: by `known`, or else to fit these cells.
 pub fn lagged(
     job: &Job,
-    cells: &Cells,
+    cells: &OrderedCells,
+    loss: &LocalLoss,
     mut values: Array2<f32>,
     lags: RangeInclusive<usize>,
     known: Option<&[Scaling]>,
@@ -93,11 +93,11 @@ pub fn lagged(
     for lag in 0..=*lags.end() {
         job.check()?;
         if lag > 0 {
-            past = cells.ancestry.step(job.backend(), lag, &past, &values)?;
+            past = cells.lag_operator.step(job.backend(), lag, &past, &values)?;
         }
         let Some(place) = lag.checked_sub(*lags.start()) else { continue };
         if known.is_none() {
-            let standards = Standard::fit(&past, Some(&cells.contrast), LEAST_LAG_SPREAD);
+            let standards = Standard::fit(&past, Some(loss), LEAST_LAG_SPREAD);
             for ((gene, lag), clipped) in scalings.iter_mut().zip(standards).zip(&clipped) {
                 gene.lags.push(Standard { factor: lag.factor / clipped.factor.max(1.0), ..lag });
             }
@@ -111,33 +111,47 @@ pub fn lagged(
     Ok((features, scalings))
 }
 
-pub struct Design {
+pub struct Design<'a> {
     /// Cells × (regulators · lags).
     pub features: LargeMatrix,
     pub scalings: Vec<Scaling>,
     pub lags: RangeInclusive<usize>,
+    pub loss: &'a LocalLoss,
 }
 
-impl Design {
+impl<'a> Design<'a> {
     /// `values` is cells × regulators.
     pub fn new(
         job: &Job,
-        cells: &Cells,
+        cells: &OrderedCells,
+        loss: &'a LocalLoss,
         values: Array2<f32>,
         lags: RangeInclusive<usize>,
     ) -> Result<Self> {
-        let (features, scalings) = lagged(job, cells, values, lags.clone(), None)?;
-        Ok(Self { features: LargeMatrix::new(job.backend(), features)?, scalings, lags })
+        let (features, scalings) = lagged(job, cells, loss, values, lags.clone(), None)?;
+        Ok(Self { features: LargeMatrix::new(job.backend(), features)?, scalings, lags, loss })
     }
 }
 
+/// Each column as a clipped z-score, centred again.
+pub fn z_scores(mut values: Array2<f32>, clip: f32) -> Array2<f32> {
+    let standards = Standard::fit(&values, None, 0.0);
+    Zip::from(values.rows_mut()).par_for_each(|row| {
+        for (value, standard) in row.into_iter().zip(&standards) {
+            *value = standard.apply(*value).clamp(-clip, clip);
+        }
+    });
+    let means = values.sum_axis(Axis(0)) / values.nrows() as f32;
+    values - means
+}
+
 /// Xᵀ Q X / N.
-pub fn gram(job: &Job, features: ArrayView2<f32>, contrast: &Contrast) -> Result<Array2<f32>> {
+pub fn gram(job: &Job, features: ArrayView2<f32>, loss: &LocalLoss) -> Result<Array2<f32>> {
     let (cells, columns) = features.dim();
     let mut gram = Array2::zeros((columns, columns));
     for first in (0..cells).step_by(GRAM_CELLS) {
         let rows = first..cells.min(first + GRAM_CELLS);
-        let precision = contrast.precision.select_rows(&rows.clone().collect::<Vec<_>>());
+        let precision = loss.precision.select_rows(&rows.clone().collect::<Vec<_>>());
         let weighed = times_dense(&precision, features);
         for start in (0..columns).step_by(GRAM_COLUMNS) {
             job.progress("lags", first, cells)?;

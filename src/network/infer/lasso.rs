@@ -81,9 +81,9 @@ pub fn solve(
     Ok(weights.read()?.chunks_exact(inputs).map(<[f32]>::to_vec).collect())
 }
 
-/// The norm that a candidate with these gradients, one a lag, pushes against λ = `level`. At zero
-/// weights it is optimal exactly when this is at most `level`.
-pub fn pressure(penalty: Penalty, gradients: &[f32], level: f32) -> f32 {
+/// The norm of a candidate's gradients, one a lag, that the penalty at λ = `level` must hold back.
+/// At zero weights it is optimal exactly when this is at most `level`.
+pub fn gradient_norm(penalty: Penalty, gradients: &[f32], level: f32) -> f32 {
     let mut norms = [0.0; crate::compute::granger::MAX_LAGS];
     norms.iter_mut().zip(gradients).for_each(|(norm, gradient)| *norm = gradient.abs());
     penalty.shrink(&mut norms[..gradients.len()], level)

@@ -9,7 +9,7 @@ use ndarray::{Array1, Array2, ArrayView1, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
 use super::active::{self, ActiveSet};
-use super::lasso::{Levels, pressure, ridge};
+use super::lasso::{Levels, gradient_norm, ridge};
 use super::path::Path;
 use super::start;
 use super::target::Target;
@@ -68,7 +68,7 @@ impl Trainer<'_> {
                     MINIBATCH,
                     cells.to_vec(),
                 )?,
-                contrast: shared.cells.contrast.strength,
+                contrast: shared.design.loss.strength,
                 rates: &self.rates,
             };
             backend.train_networks(
@@ -150,7 +150,7 @@ fn outside_gradients(
             (place(group[0]) % CHECKED_TOGETHER, Array2::zeros((cells, CHECKED_TOGETHER * width)));
         let fill = |(mut errors, &fit): (ArrayViewMut2<f32>, &usize)| {
             let residuals = &predictions.row(fit) - &ArrayView1::from(&targets[fit].response);
-            let weighed = Array1::from(shared.cells.contrast.weigh_one(residuals.view()));
+            let weighed = Array1::from(shared.design.loss.weigh_one(residuals.view()));
             let own_errors = &slopes[fit] * &weighed.insert_axis(Axis(1));
             errors.assign(&own_errors);
             let on_own = |(own, _): &(Array2<f32>, _)| own_errors.t().dot(own) / cells as f32;
@@ -186,7 +186,7 @@ fn swap(
     let outside: Vec<usize> = target.candidates().filter(|one| !set.chosen.contains(one)).collect();
     let promise = |&one: &usize| {
         let Some(gradients) = gradients.get(target.inputs_of(one)) else { return 0.0 };
-        let excess = pressure(target.shared.settings.penalty, gradients, level) - level;
+        let excess = gradient_norm(target.shared.settings.penalty, gradients, level) - level;
         f64::from(excess / (1.0 + ridge(level)))
     };
     let promises: Vec<f64> = outside.iter().map(promise).collect();

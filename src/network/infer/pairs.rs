@@ -73,7 +73,7 @@ impl Screen {
 
     /// The pairs whose product explains more of `residuals` than the best pair would by chance.
     pub fn find(&self, target: &Target, residuals: ArrayView1<f32>, active: &[usize]) -> Vec<Pair> {
-        let weighed = Array1::from(target.shared.cells.contrast.weigh_one(residuals));
+        let weighed = Array1::from(target.shared.design.loss.weigh_one(residuals));
         let weighed = &weighed - weighed.mean().unwrap_or(0.0);
         let screened = self.screened(target, &weighed, active);
         let values = self.recent.select(Axis(0), &screened);

@@ -3,7 +3,7 @@
 
 use rayon::prelude::*;
 
-use super::lasso::{self, Parts, pressure};
+use super::lasso::{self, Parts, gradient_norm};
 use super::tally::Tally;
 use super::target::Target;
 use crate::compute::Job;
@@ -28,7 +28,8 @@ pub struct Path {
     pub levels: Vec<f32>,
     /// At the latest λ, on all inputs.
     pub weights: Vec<f32>,
-    pull: Vec<f32>,
+    /// Minus the loss's gradient there.
+    downhill: Vec<f32>,
     pub tally: Tally,
     /// Whether every optimality condition held at every λ.
     pub optimal: bool,
@@ -47,7 +48,7 @@ impl Path {
         Self {
             levels: (0..settings.levels).map(level).collect(),
             weights: vec![0.0; target.cross.len()],
-            pull: target.cross.clone(),
+            downhill: target.cross.clone(),
             tally: Tally::new(target.shared.regulators + 1, target.shared.lags),
             optimal: true,
         }
@@ -66,9 +67,9 @@ impl Path {
         let (mut chosen, idle): (Vec<usize>, Vec<usize>) =
             target.candidates().partition(|&candidate| self.is_active(target, candidate));
         let excess = |&candidate: &usize| {
-            let pull = &self.pull[target.inputs_of(candidate)];
-            let excess =
-                pressure(target.shared.settings.penalty, pull, level) - (1.0 + SLACK) * level;
+            let downhill = &self.downhill[target.inputs_of(candidate)];
+            let excess = gradient_norm(target.shared.settings.penalty, downhill, level)
+                - (1.0 + SLACK) * level;
             (excess > 0.0).then_some((candidate, f64::from(excess)))
         };
         let (violators, excesses): (Vec<usize>, Vec<f64>) = idle.iter().filter_map(excess).unzip();
@@ -81,18 +82,18 @@ impl Path {
     fn accept(&mut self, target: &Target, chosen: &[usize], solution: &[f32]) {
         let inputs = chosen.iter().flat_map(|&candidate| target.inputs_of(candidate));
         inputs.zip(solution).for_each(|(input, &weight)| self.weights[input] = weight);
-        self.pull = target.pull(&self.weights);
+        self.downhill = target.downhill(&self.weights);
     }
 
     fn record(&mut self, target: &Target, level: f32) {
         self.tally.levels += 1;
         for candidate in target.candidates() {
             let inputs = target.inputs_of(candidate);
-            let (weights, pull) = (&self.weights[inputs.clone()], &self.pull[inputs]);
+            let (weights, downhill) = (&self.weights[inputs.clone()], &self.downhill[inputs]);
             self.tally.add(candidate, weights.iter().map(|w| w.abs()), weights.iter().sum());
-            let nearness = (pressure(target.shared.settings.penalty, pull, level) / level).min(1.0);
+            let nearness =
+                (gradient_norm(target.shared.settings.penalty, downhill, level) / level).min(1.0);
             self.tally.nearness[candidate] += nearness / self.levels.len() as f32;
-            self.tally.leanings[candidate] += pull.iter().sum::<f32>();
         }
     }
 }
@@ -102,10 +103,14 @@ fn entry_level(target: &Target) -> f32 {
     let penalty = target.shared.settings.penalty;
     target.candidates().fold(0.0, |largest, candidate| {
         let cross = &target.cross[target.inputs_of(candidate)];
-        let (mut low, mut high) = (largest, pressure(penalty, cross, largest));
+        let (mut low, mut high) = (largest, gradient_norm(penalty, cross, largest));
         while high > 1.001 * low && high > 1e-6 {
             let middle = (low + high) / 2.0;
-            if pressure(penalty, cross, middle) > middle { low = middle } else { high = middle }
+            if gradient_norm(penalty, cross, middle) > middle {
+                low = middle
+            } else {
+                high = middle
+            }
         }
         low
     })

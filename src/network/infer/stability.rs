@@ -12,16 +12,17 @@ use super::target::Target;
 use crate::compute::Job;
 use crate::compute::gemm::gemm_serial;
 use crate::data::{Result, random};
-use crate::network::cells::Contrast;
+use crate::network::cells::LocalLoss;
 use crate::network::settings::Settings;
 
 const FOLDS: usize = 10;
 /// λ as a share of the path's first, and at least this many standard errors of a correlation.
 const LEVEL_SHARE: f32 = 0.15;
 const LEAST_ERRORS: f32 = 3.0;
-/// A half chooses the regulators that hold this share of all regulators' weight.
-const CHOSEN_SHARE: f32 = 0.15;
+/// A half chooses the regulators that have this share of the strongest one's weight, however many.
+const CHOSEN_SHARE: f32 = 0.3;
 
+#[derive(Default)]
 pub struct Halves {
     /// Each fold's cells, with a neighbour of each.
     folds: Vec<Vec<[usize; 2]>>,
@@ -32,17 +33,17 @@ pub struct Halves {
 }
 
 impl Halves {
-    pub fn draw(cells: usize, contrast: &Contrast, settings: &Settings) -> Self {
+    pub fn draw(cells: usize, loss: &LocalLoss, settings: &Settings) -> Self {
         let mut rng = random::stream(settings.seed, "halves", 0);
         let mut folds = vec![Vec::new(); FOLDS];
         for (place, cell) in random::permutation(&mut rng, cells).into_iter().enumerate() {
-            folds[place % FOLDS].push([cell, contrast.partner(cell, &mut rng)]);
+            folds[place % FOLDS].push([cell, loss.partner(cell, &mut rng)]);
         }
         folds.iter_mut().for_each(|fold| fold.sort_unstable());
         let split = || random::permutation(&mut rng, FOLDS);
         let splits =
             std::iter::repeat_with(split).flat_map(|mut one| [one.split_off(FOLDS / 2), one]);
-        let (halves, a) = (splits.take(settings.subsamples).collect(), contrast.strength);
+        let (halves, a) = (splits.take(settings.subsamples).collect(), loss.strength);
         Self { folds, halves, partner_weight: a / (1.0 + (1.0 - a * a).sqrt()) }
     }
 
@@ -126,6 +127,6 @@ fn vote(target: &Target, set: &ActiveSet, weights: &[f32], votes: &mut [f32]) {
         if candidate < shared.regulators { total } else { 0.0 }
     };
     let held: Vec<f32> = set.chosen.iter().enumerate().map(held).collect();
-    let enough = CHOSEN_SHARE * held.iter().sum::<f32>();
+    let enough = CHOSEN_SHARE * held.iter().copied().fold(0.0, f32::max);
     votes.iter_mut().zip(held).for_each(|(votes, held)| *votes += f32::from(held > enough));
 }

@@ -1,5 +1,9 @@
 //! What one target's fits, over all penalties, say of each candidate (Singh et al. 2024, 2.4).
 
+use super::pairs::Pair;
+use super::target::Target;
+use crate::network::Selection;
+
 pub struct Tally {
     lags: usize,
     /// How many fits were counted.
@@ -12,15 +16,13 @@ pub struct Tally {
     pub effects: Vec<f32>,
     /// For each candidate, how near it came to entering the linear model, from 0 to 1.
     pub nearness: Vec<f32>,
-    /// For each candidate, a value with the sign that it would enter with.
-    pub leanings: Vec<f32>,
 }
 
 impl Tally {
     pub fn new(candidates: usize, lags: usize) -> Self {
-        let [effects, nearness, leanings] = [(); 3].map(|()| vec![0.0; candidates]);
+        let [effects, nearness] = [(); 2].map(|()| vec![0.0; candidates]);
         let (strengths, presences) = (vec![0.0; candidates * lags], vec![0; candidates * lags]);
-        Self { lags, levels: 0, strengths, presences, effects, nearness, leanings }
+        Self { lags, levels: 0, strengths, presences, effects, nearness }
     }
 
     pub fn add(&mut self, candidate: usize, norms: impl Iterator<Item = f32>, effect: f32) {
@@ -38,6 +40,17 @@ impl Tally {
     /// The paper's score: the sum over penalties and lags.
     pub fn strength(&self, candidate: usize) -> f32 {
         self.by_lag(candidate).iter().sum()
+    }
+
+    /// Shares sum to 1 even for a target that is pure noise, so they are scaled by its signal.
+    pub fn selection(&self, target: &Target, pairs: &[Pair]) -> Selection {
+        let total: f32 = target.candidates().map(|one| self.strength(one)).sum();
+        let signal = target.signal(pairs);
+        let share = |one: usize| {
+            (one as u32, (signal * self.strength(one) / total).copysign(self.effects[one]))
+        };
+        let chosen = target.regulators().filter(|&one| self.strength(one) > 0.0);
+        Selection { shares: chosen.map(share).collect(), signal }
     }
 
     /// The mean place among the lags, weighted by strength.

@@ -9,10 +9,14 @@ use ndarray::{Array2, ArrayView1, ArrayView2, Axis, concatenate, s};
 use rayon::prelude::*;
 
 use super::design::{Scaling, lagged};
+use super::pairs::Pair;
 use super::{Problem, Shared};
 use crate::compute::Job;
 use crate::compute::prefetch::prefetch;
 use crate::data::Result;
+
+/// The multiple of the best chance correlation at which a target's signal is ½.
+const EVEN_ODDS: f32 = 1.5;
 
 pub struct Target<'a> {
     pub shared: &'a Shared<'a>,
@@ -41,15 +45,16 @@ impl<'a> Target<'a> {
         batch: Range<usize>,
     ) -> Result<Vec<Self>> {
         let (cells, lags, size) = (shared.cells, shared.lags, batch.len());
+        let loss = shared.design.loss;
         let (responses, scalings) =
-            lagged(job, cells, (problem.responses)(batch.clone()), 0..=0, None)?;
+            lagged(job, cells, loss, (problem.responses)(batch.clone()), 0..=0, None)?;
         let own = problem.own.map(|values| values(batch.clone()));
-        let own =
-            own.map(|own| lagged(job, cells, own, shared.design.lags.clone(), None)).transpose()?;
+        let own = own
+            .map(|own| lagged(job, cells, loss, own, shared.design.lags.clone(), None))
+            .transpose()?;
         let columns: Vec<_> =
             [responses.view()].into_iter().chain(own.iter().map(|o| o.0.view())).collect();
-        let weighed =
-            cells.contrast.weigh(concatenate(Axis(1), &columns).expect("equal rows").view());
+        let weighed = loss.weigh(concatenate(Axis(1), &columns).expect("equal rows").view());
         let products = shared.design.features.mean_products(job.backend(), weighed.view())?;
         let target = |(at, response_scaling): (usize, Scaling)| {
             let (own_columns, own_rows) = (at * lags..(at + 1) * lags, size + at * lags);
@@ -67,7 +72,7 @@ impl<'a> Target<'a> {
             }
             let (index, cross, response) =
                 (batch.start + at, row(at), responses.column(at).to_vec());
-            let (itself, batch) = (problem.itself[index], batch.clone());
+            let (itself, batch) = (problem.targets.itself[index], batch.clone());
             Self { shared, index, batch, itself, response, response_scaling, own, cross, own_gram }
         };
         Ok(scalings.into_par_iter().enumerate().map(target).collect())
@@ -120,15 +125,28 @@ impl<'a> Target<'a> {
     }
 
     /// Minus the gradient of the linear loss: Xᵀ Q (y − X w) / N.
-    pub fn pull(&self, weights: &[f32]) -> Vec<f32> {
-        let mut pull = ndarray::Array1::from(self.cross.clone());
-        let (mut regulators, mut own) = pull.view_mut().split_at(Axis(0), self.shared.gram.nrows());
+    pub fn downhill(&self, weights: &[f32]) -> Vec<f32> {
+        let mut downhill = ndarray::Array1::from(self.cross.clone());
+        let (mut regulators, mut own) =
+            downhill.view_mut().split_at(Axis(0), self.shared.gram.nrows());
         for (input, &weight) in weights.iter().enumerate().filter(|(_, weight)| **weight != 0.0) {
             let (on_regulators, on_own) = self.gram_row(input);
             regulators.scaled_add(-weight, &on_regulators);
             own.scaled_add(-weight, &on_own);
         }
-        pull.to_vec()
+        downhill.to_vec()
+    }
+
+    /// How far its best correlation, with a regulator or the product of one of `pairs`, stands above
+    /// the best of that many chance ones. From 0 to 1.
+    pub fn signal(&self, pairs: &[Pair]) -> f32 {
+        let linear = self.regulators().flat_map(|one| &self.cross[self.inputs_of(one)]);
+        let correlations = linear.chain(pairs.iter().map(|pair| &pair.correlation));
+        let best = correlations.fold(0.0, |best, correlation| correlation.abs().max(best));
+        let tests = (2 * self.shared.regulators * self.shared.lags) as f32;
+        let chance = (2.0 * tests.ln() / self.response.len() as f32).sqrt();
+        let odds = (best / (EVEN_ODDS * chance)).powi(4);
+        odds / (1.0 + odds)
     }
 
     /// The share of the response's variance that `predictions` explain.

@@ -6,22 +6,21 @@ use std::io;
 use quick_xml::Writer;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 
-use super::ranking::Ranked;
 use crate::data::{Error, Result};
-use crate::network::Model;
+use crate::network::{Edge, Model};
 
 type Xml = Writer<Vec<u8>>;
 
-const EDGE_KEYS: [&str; 5] = ["score", "sign", "lag", "speed", "stability"];
+const EDGE_KEYS: [&str; 6] = ["score", "sign", "lag", "speed", "stability", "fdr"];
 
-pub fn write(model: &Model, pairs: &[Ranked]) -> Result<String> {
+pub fn write(model: &Model, pairs: &[Edge]) -> Result<String> {
     let mut xml = Writer::new_with_indent(Vec::new(), ' ', 1);
     let written =
         document(&mut xml, model, pairs).and_then(|()| io::read_to_string(&xml.get_ref()[..]));
     written.map_err(|cause| Error::Internal(format!("GraphML: {cause}")))
 }
 
-fn document(xml: &mut Xml, model: &Model, pairs: &[Ranked]) -> io::Result<()> {
+fn document(xml: &mut Xml, model: &Model, pairs: &[Edge]) -> io::Result<()> {
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     let root = xml.create_element("graphml");
     root.with_attribute(("xmlns", "http://graphml.graphdrawing.org/xmlns")).write_inner_content(
@@ -40,7 +39,7 @@ fn document(xml: &mut Xml, model: &Model, pairs: &[Ranked]) -> io::Result<()> {
 }
 
 /// Nodes go by position, since names may repeat.
-fn contents(xml: &mut Xml, model: &Model, pairs: &[Ranked]) -> io::Result<()> {
+fn contents(xml: &mut Xml, model: &Model, pairs: &[Edge]) -> io::Result<()> {
     let genes = pairs.iter().flat_map(|pair| model.ends(pair));
     let nodes: BTreeMap<usize, &str> = genes.map(|gene| (gene.index, gene.name.as_str())).collect();
     for (index, name) in nodes {
@@ -49,9 +48,11 @@ fn contents(xml: &mut Xml, model: &Model, pairs: &[Ranked]) -> io::Result<()> {
         let node = xml.create_element("node").with_attribute(("id", format!("g{index}").as_str()));
         node.write_inner_content(|xml| data(xml, "name", &name))?;
     }
-    for (pair, edge) in pairs.iter().filter_map(|pair| Some((pair, pair.edge?))) {
+    for pair in pairs {
         let [source, target] = model.ends(pair).map(|gene| format!("g{}", gene.index));
-        let values = [pair.score, pair.sign.into(), edge.lag, edge.speed, edge.stability];
+        let timing = model.timing(pair);
+        let values =
+            [pair.score, pair.sign.into(), timing.lag, timing.speed, timing.stability, pair.fdr];
         let ends = [("source", source.as_str()), ("target", target.as_str())];
         xml.create_element("edge").with_attributes(ends).write_inner_content(|xml| {
             let mut known = EDGE_KEYS.iter().zip(values).filter(|(_, value)| !value.is_nan());

@@ -1,71 +1,116 @@
 //! Every tested pair, best first.
 
-use crate::data::Result;
-use crate::network::Model;
-use crate::network::infer::Edge;
+use ndarray::Array2;
+
+use super::fdr;
+use super::prior::{self, Lift};
+use crate::network::record::format1;
+use crate::network::{Gene, Model};
 use crate::prep::stats::{mean, sd};
 
-/// What nearness to entering adds to a share: it orders the pairs that no fit chose.
-const NEARNESS_WEIGHT: f32 = 1e-3;
+/// The number of regulators to a target at which shares and associations count alike.
+const EVEN_REGULATORS: f32 = 8.0;
+/// Associations always count this much, to order the pairs that no fit chose.
+const LEAST_ASSOCIATION_WEIGHT: f32 = 0.05;
+/// The pooled evidence of a regulator that no fit chose.
+const LEAST_EVIDENCE: f64 = 1e-3;
 const MOST_POWER: f64 = 1.5;
-/// Each sign starts with the evidence of this many sure edges, so that a small network has no say.
-const SIGN_PRIOR: f32 = 3.0;
 
-#[derive(Clone)]
-pub struct Ranked<'a> {
+#[derive(Debug, Clone, Copy)]
+pub struct Edge {
     /// Places among the model's regulators and targets.
     pub regulator: usize,
     pub target: usize,
     pub score: f32,
+    /// 1 for an activator, −1 for a repressor.
     pub sign: i8,
-    /// None if no fit gave the pair any weight.
-    pub edge: Option<&'a Edge>,
+    /// NaN in a model of format 1.
+    pub fdr: f32,
+    /// Whether any sparse fit gave the pair any weight.
+    pub is_chosen: bool,
+    /// Whether it passes `max_fdr`, and so is plotted and exported.
+    pub is_reported: bool,
 }
 
-pub fn rank(model: &Model) -> Result<Vec<Ranked<'_>>> {
-    let (selves, pooled) = (model.run.genes.selves(), pooled_evidence(model));
-    let [repressing, activating] = sign_factors(model);
-    let mut ranked = Vec::with_capacity(pooled.len() * model.fits.len());
-    for (target, fit) in model.shard()?.zip(&model.fits) {
-        let mut edges = vec![None; pooled.len()];
-        fit.edges.iter().for_each(|edge| edges[edge.regulator as usize] = Some(edge));
-        for regulator in (0..pooled.len()).filter(|&regulator| Some(regulator) != selves[target]) {
-            let (edge, nearness) = (edges[regulator], fit.nearness[regulator].to_f32());
-            let share = edge.map_or(0.0, |edge| edge.share);
-            let score = (share + NEARNESS_WEIGHT * fit.signal * nearness.abs()) * pooled[regulator];
-            let sign = edge.map_or(if nearness < 0.0 { -1 } else { 1 }, |edge| edge.sign);
-            let score = score * if sign < 0 { repressing } else { activating };
-            ranked.push(Ranked { regulator, target, score, sign, edge });
+pub struct Ranking {
+    pub edges: Vec<Edge>,
+    /// For each regulator, its factor on the scores.
+    pub(in crate::network) pooled_evidence: Vec<f32>,
+    /// What each prior was found to be worth.
+    pub(in crate::network) lifts: Vec<Lift>,
+}
+
+impl Model {
+    /// An edge's regulator and target.
+    pub fn ends(&self, edge: &Edge) -> [&Gene; 2] {
+        [&self.regulators()[edge.regulator], &self.targets()[edge.target]]
+    }
+
+    pub fn rank(&self) -> Ranking {
+        let (pooled_evidence, selves) = (self.pooled_evidence(), self.run.genes.selves());
+        let mut evidence =
+            if self.run.is_format1 { format1::evidence(self) } else { self.evidence() };
+        let (factors, lifts) = prior::learn(self, &evidence);
+        prior::apply(&factors, &mut evidence);
+        let rates = fdr::of_pairs(self, &evidence, &factors, &pooled_evidence);
+        let (mut edges, max_fdr) = (Vec::with_capacity(evidence.len()), self.settings.max_fdr);
+        for ((at, regulator), value) in evidence.indexed_iter() {
+            let (target, fdr) = (self.shard().start + at, rates[[at, regulator]]);
+            if Some(regulator) != selves[target] {
+                let is_chosen = self.fits[at].selection.shares.contains_key(&(regulator as u32));
+                edges.push(Edge {
+                    regulator,
+                    target,
+                    score: (value.abs() * pooled_evidence[regulator]).min(1.0),
+                    sign: if *value < 0.0 { -1 } else { 1 },
+                    fdr,
+                    is_chosen,
+                    is_reported: (fdr <= max_fdr || fdr.is_nan()) && (is_chosen || fdr < 1.0),
+                });
+            }
         }
+        edges.sort_by(|a, b| b.score.total_cmp(&a.score));
+        Ranking { edges, pooled_evidence, lifts }
     }
-    ranked.sort_by(|a, b| b.score.total_cmp(&a.score));
-    Ok(ranked)
-}
 
-/// Each regulator's factor, at most 1. Evidence that a gene regulates anything is the root mean
-/// square of its shares over all targets. Among all genes that tells the few regulators from the
-/// rest, but within a list of true ones it is mostly noise. So it counts to the power of its
-/// squared coefficient of variation, up to a bound.
-pub fn pooled_evidence(model: &Model) -> Vec<f32> {
-    let mut squares = vec![0.0; model.run.genes.regulators.len()];
-    for edge in model.fits.iter().flat_map(|fit| &fit.edges) {
-        squares[edge.regulator as usize] += f64::from(edge.share).powi(2);
+    /// How many regulators of equal weight would share a typical target as evenly: the inverse of
+    /// Simpson's index, pooled over the targets by their signal.
+    pub(super) fn regulators_per_target(&self) -> f32 {
+        let sums = |power: i32| {
+            let of_fit = self.fits.iter().map(|fit| fit.selection.shares.values());
+            of_fit.map(move |shares| shares.map(|share| share.abs().powi(power)).sum::<f32>())
+        };
+        sums(1).map(|sum| sum * sum).sum::<f32>() / sums(2).sum::<f32>()
     }
-    let least = f64::from(NEARNESS_WEIGHT);
-    let evidence: Vec<f64> = squares.iter().map(|sum| sum.sqrt().max(least)).collect();
-    let most = evidence.iter().copied().fold(least, f64::max);
-    let power = (sd(&evidence) / mean(&evidence)).powi(2).min(MOST_POWER);
-    let power = if model.options.flag("pool_evidence") { power } else { 0.0 };
-    evidence.iter().map(|own| (own / most).powf(power) as f32).collect()
-}
 
-/// The factors on repressing and on activating edges. False edges take either sign, so where the
-/// strong edges mostly have one, an edge with the other is less likely to be true.
-fn sign_factors(model: &Model) -> [f32; 2] {
-    let mut evidence = [SIGN_PRIOR; 2];
-    if model.options.flag("pool_evidence") {
-        let edges = model.fits.iter().flat_map(|fit| &fit.edges);
-        edges.for_each(|edge| evidence[usize::from(edge.sign > 0)] += edge.share.powi(2));
+    /// The shard's targets × regulators, negative for a repressor. Where few regulators explain a
+    /// target, a sparse fit finds them. Where many do, it picks some by chance, and the associations
+    /// say more. The fits themselves show which is the case.
+    fn evidence(&self) -> Array2<f32> {
+        let odds = (self.regulators_per_target() / EVEN_REGULATORS).powi(4);
+        let dense = (odds / (1.0 + odds)).max(LEAST_ASSOCIATION_WEIGHT);
+        Array2::from_shape_fn((self.fits.len(), self.regulators().len()), |(at, regulator)| {
+            let fit = &self.fits[at];
+            let share = fit.selection.shares.get(&(regulator as u32)).copied().unwrap_or(0.0);
+            let (share, association) =
+                ((1.0 - dense) * share, dense * fit.associations[regulator].to_f32());
+            (share.abs() + association.abs()).copysign(share + association)
+        })
     }
-    evidence.map(|own| (own / evidence[0].max(evidence[1])).sqrt())
+
+    /// Each regulator's factor, at most 1. Evidence that a gene regulates anything is the root mean
+    /// square of its shares over all targets. Among all genes that tells the few regulators from the
+    /// rest, but within a list of true ones it is mostly noise. So it counts to the power of its
+    /// squared coefficient of variation, up to a bound.
+    fn pooled_evidence(&self) -> Vec<f32> {
+        let mut squares = vec![0.0; self.regulators().len()];
+        for (&regulator, &share) in self.fits.iter().flat_map(|fit| &fit.selection.shares) {
+            squares[regulator as usize] += f64::from(share).powi(2);
+        }
+        let evidence: Vec<f64> = squares.iter().map(|sum| sum.sqrt().max(LEAST_EVIDENCE)).collect();
+        let most = evidence.iter().copied().fold(LEAST_EVIDENCE, f64::max);
+        let power = (sd(&evidence) / mean(&evidence)).powi(2).min(MOST_POWER);
+        let power = if self.settings.pool_evidence { power } else { 0.0 };
+        evidence.iter().map(|own| (own / most).powf(power) as f32).collect()
+    }
 }

@@ -1,11 +1,14 @@
 //! The tables of a model.
 
 use super::graphml;
-use super::ranking::{Ranked, pooled_evidence, rank};
+use super::prior::Lift;
+use super::ranking::Ranking;
+use crate::cells::Transcripts;
 use crate::data::{Result, Results, Table};
-use crate::network::Model;
-use crate::network::genes::{Gene, names, positions};
-use crate::network::infer::{Edge, TargetFit};
+use crate::network::genes::{SetAside, names, positions};
+use crate::network::infer::granger::Timing;
+use crate::network::known::Site;
+use crate::network::{Edge, Model, TargetFit};
 use crate::prep::stats::ranks;
 
 /// The paper's fast and slow regulators are this share of those with a speed, at either end.
@@ -13,151 +16,158 @@ const EXTREME_SHARE: f64 = 0.1;
 /// An edge that this share of the halves choose counts as stable.
 const STABLE: f32 = 0.75;
 
-fn column<T>(pairs: &[Ranked], value: impl Fn(&Ranked) -> T) -> Vec<T> {
-    pairs.iter().map(value).collect()
+fn column<R, T>(rows: &[R], value: impl Fn(&R) -> T) -> Vec<T> {
+    rows.iter().map(value).collect()
 }
 
 impl Model {
     /// What the model itself holds, with no dataset.
     pub fn describe(&self) -> Result<Results> {
-        let ranked = rank(self)?;
-        let chosen: Vec<Ranked> =
-            ranked.iter().filter(|pair| pair.edge.is_some()).cloned().collect();
-        let exported = &chosen[..chosen.len().min(self.options.count("exported_edges"))];
-        let set_aside = |field: fn(&crate::network::genes::SetAside) -> &str| {
-            self.run.genes.set_aside.iter().map(field).collect::<Vec<_>>()
-        };
+        let ranking = self.rank();
+        let reported: Vec<Edge> = ranking.edges.iter().copied().filter(|e| e.is_reported).collect();
+        let exported = &reported[..reported.len().min(self.settings.exported_edges)];
+        let genes = &self.run.genes.set_aside;
         let set_aside = Table::new()
-            .with("gene", set_aside(|row| &row.gene))
-            .with("role", set_aside(|row| &row.role))
-            .with("reason", set_aside(|row| &row.reason));
+            .with("gene", column(genes, |row: &SetAside| row.gene.clone()))
+            .with("role", column(genes, |row| row.role.clone()))
+            .with("reason", column(genes, |row| row.reason.clone()));
         let scenic = Table::new()
-            .with("TF", column(&chosen, |pair| self.ends(pair)[0].name.clone()))
-            .with("target", column(&chosen, |pair| self.ends(pair)[1].name.clone()))
-            .with("importance", column(&chosen, |pair| pair.score));
-        Ok(Results::new()
-            .with("summary", self.summary(ranked.len(), &chosen))
-            .with("edges", self.edges(&ranked))
-            .with("regulators", self.regulators(&chosen))
-            .with("targets", self.targets()?)
+            .with("TF", column(&reported, |edge| self.ends(edge)[0].name.clone()))
+            .with("target", column(&reported, |edge| self.ends(edge)[1].name.clone()))
+            .with("importance", column(&reported, |edge| edge.score));
+        let mut results = Results::new()
+            .with("summary", self.summary(&ranking))
+            .with("edges", self.edge_table(&ranking.edges))
+            .with("regulators", self.regulator_table(&ranking))
+            .with("targets", self.target_table())
             .with("genes_set_aside", set_aside)
             .with("scenic", scenic)
-            .with("graphml", graphml::write(self, exported)?))
+            .with("graphml", graphml::write(self, exported)?);
+        if !ranking.lifts.is_empty() {
+            results.insert("priors", prior_table(&ranking.lifts));
+        }
+        Ok(results)
     }
 
-    /// A pair's regulator and target.
-    pub(super) fn ends(&self, pair: &Ranked) -> [&Gene; 2] {
-        [&self.run.genes.regulators[pair.regulator], &self.run.genes.targets[pair.target]]
+    /// Lag and speed are NaN if the paper's model gave the pair no weight.
+    pub(super) fn timing(&self, edge: &Edge) -> Timing {
+        let (timings, regulator) =
+            (&self.fit_of(edge.target).granger.timings, edge.regulator as u32);
+        let stability = if self.settings.subsamples == 0 { f32::NAN } else { 0.0 };
+        let found = timings.binary_search_by_key(&regulator, |timing| timing.regulator);
+        found.map_or(Timing { regulator, lag: f32::NAN, speed: f32::NAN, stability }, |at| {
+            timings[at]
+        })
     }
 
-    fn edges(&self, pairs: &[Ranked]) -> Table {
-        let of_edge = |value: fn(&Edge) -> f32, otherwise| {
-            column(pairs, |pair| pair.edge.map_or(otherwise, value))
-        };
-        let never = if self.options.count("subsamples") == 0 { f32::NAN } else { 0.0 };
-        Table::new()
-            .with("regulator", column(pairs, |pair| self.ends(pair)[0].name.clone()))
-            .with("target", column(pairs, |pair| self.ends(pair)[1].name.clone()))
-            .with("score", column(pairs, |pair| pair.score))
-            .with("sign", column(pairs, |pair| i64::from(pair.sign)))
-            .with("lag", of_edge(|edge| edge.lag, f32::NAN))
-            .with("speed", of_edge(|edge| edge.speed, f32::NAN))
-            .with("stability", of_edge(|edge| edge.stability, never))
-            .with("regulator_index", column(pairs, |pair| self.ends(pair)[0].index))
-            .with("target_index", column(pairs, |pair| self.ends(pair)[1].index))
+    pub(super) fn is_stable(&self, edge: &Edge) -> bool {
+        self.timing(edge).stability >= STABLE
+    }
+
+    fn edge_table(&self, edges: &[Edge]) -> Table {
+        let timings = column(edges, |edge| self.timing(edge));
+        let mut table = Table::new()
+            .with("regulator", column(edges, |edge| self.ends(edge)[0].name.clone()))
+            .with("target", column(edges, |edge| self.ends(edge)[1].name.clone()))
+            .with("score", column(edges, |edge| edge.score))
+            .with("sign", column(edges, |edge| i64::from(edge.sign)))
+            .with("lag", column(&timings, |timing| timing.lag))
+            .with("speed", column(&timings, |timing| timing.speed))
+            .with("stability", column(&timings, |timing| timing.stability))
+            .with("regulator_index", column(edges, |edge| self.ends(edge)[0].index))
+            .with("target_index", column(edges, |edge| self.ends(edge)[1].index))
+            .with("fdr", column(edges, |edge| edge.fdr))
+            .with("elasticity", column(edges, |edge| self.elasticity(edge)));
+        table = self.with_priors(table, edges);
+        if self.run.has_routes {
+            let routes = column(edges, |edge| self.route_evidence(edge));
+            table = table
+                .with("mechanism", column(edges, |edge| self.mechanism(edge)))
+                .with("chromatin_evidence", column(&routes, |both| both[0]))
+                .with("transcription_evidence", column(&routes, |both| both[1]));
+        }
+        table
+    }
+
+    fn with_priors(&self, mut table: Table, edges: &[Edge]) -> Table {
+        let priors = &self.run.priors;
+        let pair = |edge: &Edge| (edge.regulator as u32, edge.target as u32);
+        if !priors.listed.is_empty() {
+            let weight = |edge: &Edge| priors.listed.get(&pair(edge)).copied().unwrap_or(0.0);
+            table = table.with("prior", column(edges, weight));
+        }
+        if !priors.sites.is_empty() {
+            let sites = column(edges, |edge| priors.sites.get(&pair(edge)));
+            let names = |name: fn(&Site) -> u32| {
+                column(&sites, |site| site.map_or("", |at| &priors.site_names[name(at) as usize]))
+            };
+            table =
+                table.with("peak", names(|site| site.peak)).with("motif", names(|site| site.motif));
+        }
+        table
     }
 
     /// A regulator's speed and lag are the means over its edges, weighted by their scores.
-    fn regulators(&self, chosen: &[Ranked]) -> Table {
-        let genes = &self.run.genes.regulators;
-        let sums = |term: fn(f32, &Edge) -> f32| {
+    fn regulator_table(&self, ranking: &Ranking) -> Table {
+        let genes = self.regulators();
+        let sums = |term: &dyn Fn(&Edge) -> f32| {
             let mut sums = vec![0.0; genes.len()];
-            for (pair, edge) in chosen.iter().filter_map(|pair| Some((pair, pair.edge?))) {
-                sums[pair.regulator] += f64::from(term(pair.score, edge));
+            for edge in ranking.edges.iter().filter(|edge| edge.is_chosen || edge.is_reported) {
+                sums[edge.regulator] += f64::from(term(edge));
             }
             sums
         };
-        let scores = sums(|score, _| score);
-        let mean =
-            |sums: Vec<f64>| sums.iter().zip(&scores).map(|(sum, n)| sum / n).collect::<Vec<_>>();
-        let speeds = mean(sums(|score, edge| score * edge.speed));
-        let stable = sums(|_, edge| f32::from(edge.stability >= STABLE));
+        let mean = |value: fn(Timing) -> f32| {
+            let known = |edge: &Edge| Some(value(self.timing(edge))).filter(|own| !own.is_nan());
+            let totals = sums(&|edge| known(edge).map_or(0.0, |own| edge.score * own));
+            let scores = sums(&|edge| known(edge).map_or(0.0, |_| edge.score));
+            totals.iter().zip(scores).map(|(total, score)| total / score).collect::<Vec<f64>>()
+        };
+        let count = |counts: &dyn Fn(&Edge) -> bool| {
+            column(&sums(&|edge| f32::from(counts(edge))), |&count| count as i64)
+        };
+        let speeds = mean(|timing| timing.speed);
         Table::new()
             .with("regulator", names(genes))
-            .with("total_score", scores.clone())
-            .with("pooled_evidence", pooled_evidence(self))
-            .with("stable_targets", stable.iter().map(|&count| count as i64).collect::<Vec<_>>())
-            .with("lag", mean(sums(|score, edge| score * edge.lag)))
+            .with("total_score", sums(&|edge| edge.score))
+            .with("pooled_evidence", ranking.pooled_evidence.clone())
+            .with("stable_targets", count(&|edge| self.is_stable(edge)))
+            .with("lag", mean(|timing| timing.lag))
             .with("speed", speeds.clone())
             .with("pace", paces(&speeds))
             .with("index", positions(genes))
+            .with("reported_targets", count(&|edge| edge.is_reported))
     }
 
-    fn targets(&self) -> Result<Table> {
-        let genes = &self.run.genes.targets[self.shard()?];
-        let of_fit = |value: fn(&TargetFit) -> f32| self.fits.iter().map(value).collect::<Vec<_>>();
+    fn target_table(&self) -> Table {
+        let (genes, fits) = (&self.targets()[self.shard()], &self.fits);
         let interactions = |fit: &TargetFit| {
-            let name = |regulator: u32| self.run.genes.regulators[regulator as usize].name.as_str();
-            let pairs = fit.interactions.iter().map(|pair| pair.map(name).join(" × "));
-            pairs.collect::<Vec<_>>().join("; ")
+            let name = |regulator: u32| self.regulators()[regulator as usize].name.as_str();
+            column(&fit.granger.interactions, |pair| pair.map(name).join(" × ")).join("; ")
         };
-        Ok(Table::new()
+        let response = |fit: &TargetFit| match fit.response {
+            Transcripts::Nascent => "unspliced",
+            Transcripts::Mature => "spliced",
+            Transcripts::Total => "total",
+        };
+        Table::new()
             .with("target", names(genes))
-            .with("signal", of_fit(|fit| fit.signal))
-            .with("linear_r2", of_fit(|fit| fit.linear_r2))
-            .with("network_r2", of_fit(|fit| fit.network_r2))
-            .with("interactions", self.fits.iter().map(interactions).collect::<Vec<_>>())
-            .with("optimal", self.fits.iter().map(|fit| fit.optimal).collect::<Vec<_>>())
-            .with("index", positions(genes)))
+            .with("signal", column(fits, |fit| fit.selection.signal))
+            .with("linear_r2", column(fits, |fit| fit.granger.linear_r2))
+            .with("network_r2", column(fits, |fit| fit.granger.network_r2))
+            .with("interactions", column(fits, interactions))
+            .with("optimal", column(fits, |fit| fit.granger.optimal))
+            .with("index", positions(genes))
+            .with("response", column(fits, response))
     }
+}
 
-    fn diverged(&self) -> usize {
-        let failed = self.fits.iter().filter(|fit| fit.network_r2.is_nan()).count();
-        if self.options.count("hidden_layers") == 0 { 0 } else { failed }
-    }
-
-    pub(in crate::network) fn warnings(&self) -> Vec<String> {
-        let (run, diverged, mut warnings) = (&self.run, self.diverged(), Vec::new());
-        if 2 * run.cells_without_parents > run.cells {
-            let (orphans, cells) = (run.cells_without_parents, run.cells);
-            warnings.push(format!(
-                "{orphans} of {cells} cells have no earlier neighbour, so the lags say little"
-            ));
-        }
-        if diverged > 0 {
-            warnings.push(format!(
-                "{diverged} networks diverged; those targets have the linear model alone"
-            ));
-        }
-        if self.options.count("shards") > 1 {
-            warnings
-                .push("this is one shard: its scores are final only once all are merged".into());
-        }
-        warnings
-    }
-
-    fn summary(&self, pairs: usize, chosen: &[Ranked]) -> Table {
-        let (run, edges) = (&self.run, chosen.iter().filter_map(|pair| pair.edge));
-        let counts = [
-            ("cells", run.cells),
-            ("cells_set_aside", run.cells_set_aside),
-            ("cells_without_parents", run.cells_without_parents),
-            ("components", run.components),
-            ("regulators", run.genes.regulators.len()),
-            ("targets", self.fits.len()),
-            ("pairs", pairs),
-            ("stable_edges", edges.filter(|edge| edge.stability >= STABLE).count()),
-            ("targets_optimal", self.fits.iter().filter(|fit| fit.optimal).count()),
-        ];
-        let table = Table::new()
-            .with("graph", vec![run.graph.as_str()])
-            .with("response", vec![run.response.name()]);
-        counts
-            .into_iter()
-            .fold(table, |table, (name, count)| table.with(name, vec![count]))
-            .with("converged", vec![self.diverged() == 0])
-            .with("warnings", vec![self.warnings().join("; ")])
-    }
+fn prior_table(lifts: &[Lift]) -> Table {
+    Table::new()
+        .with("source", column(lifts, |lift| lift.prior))
+        .with("least_weight", column(lifts, |lift| lift.least_weight))
+        .with("edges", column(lifts, |lift| lift.edges))
+        .with("odds", column(lifts, |lift| lift.factor))
 }
 
 /// "fast", "slow" or nothing.

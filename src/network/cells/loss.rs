@@ -5,6 +5,7 @@
 //! `(1 − a) (rᵢ² + rⱼ²) / 4 + a (rᵢ − rⱼ)² / 4`,
 //!
 //! which is generalised least squares with errors that neighbours share. The paper has a = 0.
+//! Each rᵢ is first multiplied by its cell's weight, since a deeper cell is less noisy.
 
 use ndarray::{Array2, ArrayView1, ArrayView2};
 use rand::RngExt;
@@ -13,18 +14,18 @@ use crate::compute::sparse::times_dense;
 use crate::data::Csr;
 use crate::data::random::{self, Rng};
 
-pub struct Contrast {
+pub struct LocalLoss {
     /// a.
     pub strength: f32,
     /// Q.
     pub precision: Csr,
-    /// A cell with no neighbour is its own.
-    neighbours: Csr,
+    /// Averages a cell's neighbours. A cell with no neighbour is its own.
+    pub neighbours: Csr,
 }
 
-impl Contrast {
+impl LocalLoss {
     /// `graph` has weights of 1.
-    pub fn new(graph: &Csr, strength: f32) -> Self {
+    pub fn new(graph: &Csr, weights: &[f32], strength: f32) -> Self {
         let cells = graph.nrows();
         let diagonal = |value: &dyn Fn(usize) -> f32| {
             Csr::from_rows(cells, (0..cells).map(|cell| [(cell as u32, value(cell))]))
@@ -34,11 +35,8 @@ impl Contrast {
         let drawn = neighbours.column_sums();
         let shared = neighbours.add(&neighbours.transpose()).map(|_, _, w| -strength * w / 2.0);
         let precision = shared.add(&diagonal(&|cell| (1.0 + drawn[cell] as f32) / 2.0));
+        let precision = precision.map(|i, j, q| weights[i] * weights[j] * q);
         Self { strength, precision, neighbours }
-    }
-
-    pub fn with_strength(&self, strength: f32) -> Self {
-        Self::new(&self.neighbours.map(|_, _, _| 1.0), strength)
     }
 
     /// Q · `values`.

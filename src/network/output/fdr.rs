@@ -1,0 +1,63 @@
+//! Each edge's false discovery rate, from its z-score under the null of `infer::fluctuation`.
+//!
+//! One cell's counts say little, so the tests alone have little power. But the trajectory and any
+//! prior have already singled out a few edges, and their signs, without a look at what is tested.
+//! Those edges get most of the weight in a weighted Benjamini–Hochberg procedure (Genovese, Roeder
+//! and Wasserman 2006).
+
+use ndarray::Array2;
+use statrs::function::erf::erfc;
+
+use crate::network::Model;
+use crate::prep::stats::{adjust_fdr, median};
+
+/// The share of the weight that is spread over all pairs, so that a strong test needs no backing.
+const EVEN_SHARE: f64 = 0.05;
+/// The median of |z| under the standard normal.
+const MEDIAN_Z: f64 = 0.6745;
+
+/// The shard's targets × regulators. `evidence` has each edge's sign, `prior` its factor, and
+/// `pooled` each regulator's.
+pub fn of_pairs(
+    model: &Model,
+    evidence: &Array2<f32>,
+    prior: &Array2<f32>,
+    pooled: &[f32],
+) -> Array2<f32> {
+    if model.run.is_format1 {
+        return Array2::from_elem(evidence.dim(), f32::NAN);
+    }
+    let expected = Array2::from_shape_fn(evidence.dim(), |(at, regulator)| {
+        let share = model.fits[at].expected.get(&(regulator as u32)).copied().unwrap_or(0.0);
+        f64::from(share * share.abs() * prior[[at, regulator]] * pooled[regulator])
+    });
+    let typical = expected.abs().mean().unwrap_or(0.0).max(f64::MIN_POSITIVE);
+    let spreads = null_spreads(model);
+    let weighted_p = |((at, regulator), expected): ((usize, usize), &f64)| {
+        let z = model.fits[at].z_scores[regulator].to_f64() / spreads[regulator];
+        // Each sign is a hypothesis of its own, and only the edge's own can support it.
+        let along = (expected * z.signum()).max(0.0) / typical;
+        let weight = EVEN_SHARE / 2.0 + (1.0 - EVEN_SHARE) * along;
+        let supports = z * f64::from(evidence[[at, regulator]]) > 0.0;
+        if supports { erfc(z.abs() / std::f64::consts::SQRT_2) / 2.0 / weight } else { 1.0 }
+    };
+    let rates = adjust_fdr(&expected.indexed_iter().map(weighted_p).collect::<Vec<_>>());
+    Array2::from_shape_vec(evidence.dim(), rates.into_iter().map(|rate| rate as f32).collect())
+        .expect("a rate a pair")
+}
+
+/// For each regulator, the SD of its z-scores under the null. Most pairs are false, so the bulk of
+/// the scores shows it (Efron 2004). It passes 1 where cells differ in ways that the trajectory
+/// leaves out, most of all for an abundant regulator.
+fn null_spreads(model: &Model) -> Vec<f64> {
+    let spread = |sizes: Vec<f64>| median(&sizes) / MEDIAN_Z;
+    let plausible = model.fits.iter().flat_map(|fit| {
+        fit.expected.keys().map(|&regulator| fit.z_scores[regulator as usize].to_f64().abs())
+    });
+    let overall = spread(plausible.collect()).max(1.0);
+    let of_regulator = |regulator: usize| {
+        let sizes = model.fits.iter().map(|fit| fit.z_scores[regulator].to_f64().abs());
+        spread(sizes.collect()).max(overall)
+    };
+    (0..model.regulators().len()).map(of_regulator).collect()
+}
