@@ -6,6 +6,17 @@ carry it to another process; [`save`](@ref) and [`load_model`](@ref) keep it in 
 """
 Model
 
+const SESSION_FOLDER = Ref("")
+
+"Calls `work` with this dataset's folder for finished steps, which is removed once it succeeds."
+function resuming(work, dataset::Dataset)
+    isempty(SESSION_FOLDER[]) && (SESSION_FOLDER[] = mktempdir(; prefix = "omikin-"))
+    folder = joinpath(SESSION_FOLDER[], string(objectid(dataset)))
+    finished = work(folder)
+    rm(folder; force = true, recursive = true)
+    finished
+end
+
 outline(model::Model) = only(describe(model)["model"].method)
 
 """
@@ -13,9 +24,17 @@ outline(model::Model) = only(describe(model)["model"].method)
 
 Fits `:velocity`, `:network` or `:predict`, or `:run` for the three joined. The result is on the
 dataset's own cells. A network follows the order of the cells in `velocity_model`, if that is given.
+
+After an interrupt or a failure, the same `:run` resumes from the steps that were finished. They are
+kept until the session ends, or beyond that in a folder that you give as `checkpoint`.
 """
 function fit(dataset::Dataset, method;
     context::Context = Context(), velocity_model::Union{Model,Nothing} = nothing, keywords...)
+    if text(method) == "run" && !haskey(keywords, :checkpoint)
+        return resuming(dataset) do checkpoint
+            fit(dataset, method; context, velocity_model, checkpoint, keywords...)
+        end
+    end
     options, model, result = Options(keywords), Ref(C_NULL), Ref(C_NULL)
     follows = !isnothing(velocity_model)
     follows && text(method) != "network" && throw(ArgumentError("only a network takes velocity_model"))
@@ -34,9 +53,11 @@ end
 "Velocity, the network on its dynamics, and prediction, as far as the dataset allows.
 `fit(dataset, :run)` gives the model too."
 function run_all(dataset::Dataset; context::Context = Context(), keywords...)
-    options = Options(keywords)
-    create(Result, context, dataset) do opened, out
-        @call dataset_run(dataset::Ptr{Cvoid}, opened::Ptr{Cvoid}, options::Ptr{Cvoid}, out::Out)
+    resuming(dataset) do checkpoint
+        options = Options(pairs((; checkpoint, keywords...)))
+        create(Result, context, dataset) do opened, out
+            @call dataset_run(dataset::Ptr{Cvoid}, opened::Ptr{Cvoid}, options::Ptr{Cvoid}, out::Out)
+        end
     end
 end
 

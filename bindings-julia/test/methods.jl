@@ -22,3 +22,13 @@ end
     @test result["velocity/layers/Ms"].rows == truth["cells"].cell
     @test occursin("<html", result["report"])
 end
+
+@testset "a run that fails late resumes, and gives its model" begin
+    quick, said = (velocity_steps = 40, hidden_layers = 0, models = [:ridge]), String[]
+    @test kind_of(() -> fit(dataset, :run; quick..., qc_limits = "mito_percent=:5")) == :option
+    context = Context(; log = (level, message) -> push!(said, message))
+    model, result = fit(dataset, :run; context, quick...)
+    @test count(startswith("resuming"), said) == 2
+    @test repr(part(model, :network)) == "Model(network)"
+    @test apply(model, dataset)["velocity/layers/Ms"] == result["velocity/layers/Ms"]
+end

@@ -174,7 +174,9 @@ applyModel <- function(x, model, ..., layers = NULL, BPPARAM = NULL,
 #' All three methods, joined
 #'
 #' Velocity, the network on its dynamics, and prediction, as far as the data
-#' allow.
+#' allow. After an interrupt or a failure, the same call resumes from the steps
+#' that were finished. They are kept until the session ends, or beyond that in
+#' a folder that you give as `checkpoint`.
 #'
 #' @inheritParams runVelocity
 #' @return A list of `velocity`, `network` and `predict`, as the single methods
@@ -190,7 +192,11 @@ applyModel <- function(x, model, ..., layers = NULL, BPPARAM = NULL,
 runOmikin <- function(x, ..., context = omikinContext()) {
     call <- sortArguments(list(...), inputOf(x))
     data <- gather(x, call)
+    # Forked children share the session's temporary folder.
+    kept <- file.path(tempdir(), paste0("omikin-run-", Sys.getpid()))
+    call$options[["checkpoint"]] <- call$options[["checkpoint"]] %||% kept
     fit <- fitModel("run", data, call$options, context, NULL)
+    unlink(kept, recursive = TRUE)
     joinedParts(x, data, fit$entries, fit$model, call$input, "edges")
 }
 

@@ -46,10 +46,7 @@ overShards <- function(param, work, data, options, context, ...) {
         seq_len(shards), runShard, shards, work, data, options, context, ...,
         BPPARAM = param
     )
-    for (raised in unique(do.call(c, lapply(outcomes, `[[`, "warnings")))) {
-        # The reminder to merge shards is for those who make them by hand.
-        if (!startsWith(conditionMessage(raised), "this is one shard")) warning(raised)
-    }
+    for (raised in unique(do.call(c, lapply(outcomes, `[[`, "warnings")))) warning(raised)
     lapply(outcomes, function(outcome) {
         if (inherits(outcome$value, "error")) stop(outcome$value)
         outcome$value
@@ -65,10 +62,26 @@ fitDataset <- function(dataset, context, method, options) {
     }
 }
 
+# The model, and the tables on single cells, which no model holds.
 fitShard <- function(dataset, context, options, method) {
     fit <- fitDataset(dataset, context, method, options)
-    omikin_result_free(fit$result)
-    fit$model
+    on.exit(omikin_result_free(fit$result))
+    held <- intersect(c("predictions", "cells"), entryNames(fit$result))
+    tables <- lapply(stats::setNames(nm = held), readEntry, result = fit$result)
+    list(model = fit$model, tables = tables)
+}
+
+# Each shard has all the cells, but predicts its own targets, and some of those from RNA alone.
+joinCellTables <- function(shards) {
+    tables <- shards[[1]]$tables
+    if (!is.null(tables$predictions)) {
+        parts <- lapply(shards, function(shard) shard$tables$predictions)
+        columns <- unique(unlist(lapply(parts[order(-lengths(parts))], names)))
+        tables$predictions <- list2DF(lapply(stats::setNames(nm = columns), function(name) {
+            unlist(lapply(parts, function(part) part[[name]] %||% rep(NA_real_, nrow(part))))
+        }))
+    }
+    tables
 }
 
 # A model and its entries, from one process or several.
@@ -80,11 +93,13 @@ fitModel <- function(method, data, options, context, param, layers = NULL) {
         }))
     }
     shards <- overShards(param, fitShard, data, options, context, method)
-    on.exit(lapply(shards, omikin_model_free))
+    models <- lapply(shards, `[[`, "model")
+    on.exit(lapply(models, omikin_model_free))
     withContext(context, function(handle) {
-        model <- omikin_model_merge(handle, shards)
+        model <- omikin_model_merge(handle, models)
         entries <- readEntries(omikin_model_describe(model, handle), handle)
-        list(model = model, entries = entries[setdiff(names(entries), c("model", "options"))])
+        entries <- entries[setdiff(names(entries), c("model", "options"))]
+        list(model = model, entries = c(entries, joinCellTables(shards)))
     })
 }
 

@@ -44,20 +44,6 @@ pub(super) fn weighted_rows(indices: &[u32], weights: &[f32], dense: &[f32], out
     }
 }
 
-/// `out[columns[i]] += weight · values[i]`, for distinct columns.
-fn scatter(weight: f32, (columns, values): (&[u32], &[f32]), out: &mut [f32]) {
-    let ((column_fours, last_columns), (value_fours, last_values)) =
-        (columns.as_chunks::<4>(), values.as_chunks::<4>());
-    for (columns, values) in column_fours.iter().zip(value_fours) {
-        let sums: [f32; 4] = std::array::from_fn(|k| out[columns[k] as usize] + weight * values[k]);
-        (0..4).for_each(|k| out[columns[k] as usize] = sums[k]);
-    }
-    last_columns
-        .iter()
-        .zip(last_values)
-        .for_each(|(&at, value)| out[at as usize] += weight * value);
-}
-
 /// Calls `fill` on each row of `values`, with at least `least` rows in a thread's task.
 pub(super) fn each_row(
     values: &mut [f32],
@@ -96,7 +82,7 @@ pub fn times_sparse(left: &Csr, right: &Csr) -> Array2<f32> {
                 prefetch(columns.as_ptr(), 64);
                 prefetch(values.as_ptr(), 64);
             }
-            scatter(weight, right.row(inner), out);
+            right.entries(inner).for_each(|(column, value)| out[column] += weight * value);
         }
     })
 }

@@ -184,7 +184,8 @@ impl Survey<'_> {
         if uses_peaks {
             self.gene_positions()?;
         }
-        let passing = qc::run(self.job, dataset, &rna, atac.as_deref(), self.options)?.cells.len();
+        let limits = qc::Settings::of(self.options)?;
+        let passing = qc::run(self.job, dataset, &rna, atac.as_deref(), &limits)?.cells.len();
         let features = if uses_peaks { "RNA and ATAC" } else { "RNA alone" };
         Ok(format!("from {features}, on the {passing} cells that pass quality control"))
     }

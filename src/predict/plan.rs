@@ -63,7 +63,7 @@ impl Plan {
         let (sets, note) = usable_sets(job, settings, atac.is_some())?;
         let wants_peaks = sets.iter().any(|set| set.has_peaks());
         let genome = wants_peaks.then(|| Genome::of(dataset)).transpose()?;
-        let qc = qc::run(job, dataset, &rna, atac.as_deref(), &settings.options)?;
+        let qc = qc::run(job, dataset, &rna, atac.as_deref(), &settings.qc)?;
         let split = Split::draw(dataset, &qc, settings);
         let training = rna.select_rows(split.training());
         let ranked = top(&vst_scores(&training.select_columns(&qc.genes)), usize::MAX);

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::integration;
 use crate::data::options::Scope;
 use crate::data::{Options, Result, Shard};
+use crate::prep::qc;
 use crate::prep::scale::Scale;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -116,6 +117,7 @@ pub struct Settings {
     pub paper: bool,
     pub methods: Vec<Method>,
     pub sets: Vec<FeatureSet>,
+    pub qc: qc::Settings,
     pub integration: integration::Settings,
     /// If there are none, so many variable and random ones are chosen.
     pub targets: Vec<String>,
@@ -159,6 +161,7 @@ impl Settings {
             paper,
             methods: Method::ALL.into_iter().filter(|m| lists("models", m.name())).collect(),
             sets: FeatureSet::ALL.into_iter().filter(|s| lists("feature_sets", s.name())).collect(),
+            qc: qc::Settings::of(options)?,
             integration: integration::Settings::of(options),
             targets: options.list("targets"),
             variable_targets: options.count("variable_targets"),

@@ -20,12 +20,12 @@ const TOP_GENES: usize = 20;
 
 /// The page. Any of the parts `velocity/`, `network/` and `predict/` may be absent from `results`.
 pub fn html(job: &Job, dataset: &Dataset, results: &Results, options: &Options) -> Result<String> {
-    let mut page = Page::default();
+    let (mut page, seed) = (Page::default(), options.seed());
     page.facts(&[
         ("Cells", dataset.cells.len().to_string()),
         ("Genes", dataset.rna.features.len().to_string()),
         ("Peaks", dataset.atac.features.len().to_string()),
-        ("Seed", options.seed().to_string()),
+        ("Seed", seed.to_string()),
         ("Version", env!("CARGO_PKG_VERSION").into()),
     ]);
     if let Ok(steps) = results.table("steps") {
@@ -34,7 +34,7 @@ pub fn html(job: &Job, dataset: &Dataset, results: &Results, options: &Options) 
     let [velocity, network, predict] =
         ["velocity/", "network/", "predict/"].map(|part| results.under(part));
     if velocity.contains("cells") {
-        velocity::section(job, &mut page, dataset, &velocity, options)?;
+        velocity::section(job, &mut page, dataset, &velocity, seed)?;
     }
     if network.contains("edges") {
         network::section(&mut page, &network)?;
@@ -67,6 +67,9 @@ pub fn html(job: &Job, dataset: &Dataset, results: &Results, options: &Options) 
 fn options_section(page: &mut Page, options: &Options) -> Result<()> {
     page.section("Options", "With the input, the seed and the version, these repeat the run.");
     let all = options.to_table(&[Scope::Run, Scope::Velocity, Scope::Network, Scope::Predict]);
+    // Where finished steps were kept changes no result.
+    let names = all.texts("name")?;
+    let all = rows_where(&all, |row| names[row] != "checkpoint");
     let (values, defaults) = (all.texts("value")?, all.texts("default")?);
     let all = columns(&all, &["name", "value", "help"]);
     let changed = rows_where(&all, |row| values[row] != defaults[row]);

@@ -10,7 +10,7 @@ use super::page::{Legend, Page, Width};
 use crate::cells::KEPT;
 use crate::compute::Job;
 use crate::data::names::Lookup;
-use crate::data::{Dataset, Options, Result, Results, random};
+use crate::data::{Dataset, Result, Results, random};
 use crate::prep::{layout, stats, transitions};
 
 const MOST_DOTS: usize = 3000;
@@ -26,21 +26,16 @@ fn own_embedding(dataset: &Dataset) -> Option<(&String, &Arc<Array2<f32>>)> {
         .min_by_key(|(name, _)| ["umap", "tsne"].map(|kind| !name.to_lowercase().contains(kind)))
 }
 
-fn computed_layout(job: &Job, velocity: &Results, options: &Options) -> Result<Array2<f32>> {
-    layout::embed(job, velocity.dense("embeddings/X_latent")?.view(), options.seed())
+fn computed_layout(job: &Job, velocity: &Results, seed: u64) -> Result<Array2<f32>> {
+    layout::embed(job, velocity.dense("embeddings/X_latent")?.view(), seed)
 }
 
 /// If the input has nothing to draw cells on, adds a layout of their latent states, with arrows, to
 /// the `velocity/` part of `results`.
-pub fn add_layout(
-    job: &Job,
-    dataset: &Dataset,
-    results: &mut Results,
-    options: &Options,
-) -> Result<()> {
+pub fn add_layout(job: &Job, dataset: &Dataset, results: &mut Results, seed: u64) -> Result<()> {
     let velocity = results.under("velocity/");
     if velocity.contains("cells") && own_embedding(dataset).is_none() {
-        let places = computed_layout(job, &velocity, options)?;
+        let places = computed_layout(job, &velocity, seed)?;
         let arrows = transitions::arrows(velocity.sparse("graphs/transitions")?, places.view());
         results.nest(
             "velocity/",
@@ -63,18 +58,17 @@ pub struct Picture {
 }
 
 impl Picture {
-    pub fn of(job: &Job, dataset: &Dataset, velocity: &Results, options: &Options) -> Result<Self> {
+    pub fn of(job: &Job, dataset: &Dataset, velocity: &Results, seed: u64) -> Result<Self> {
         let computed = || "a layout of the latent states".to_owned();
         let (name, places) = match own_embedding(dataset) {
             Some((name, places)) => (name.clone(), Arc::clone(places)),
             None if velocity.contains(LAYOUT) => (computed(), velocity.dense(LAYOUT)?),
-            None => (computed(), Arc::new(computed_layout(job, velocity, options)?)),
+            None => (computed(), Arc::new(computed_layout(job, velocity, seed)?)),
         };
         let time = velocity.table("cells")?.numbers("latent_time")?;
         let timed: Vec<usize> = (0..time.len()).filter(|&cell| time[cell].is_finite()).collect();
         let status = velocity.table("cells")?.texts("status")?;
-        let order =
-            random::permutation(&mut random::stream(options.seed(), "report", 0), time.len());
+        let order = random::permutation(&mut random::stream(seed, "report", 0), time.len());
         let shown =
             order.into_iter().filter(|&cell| status[cell] == KEPT).take(MOST_DOTS).collect();
         let span = [0.0, 1.0].map(|share| stats::quantile(&time, share));

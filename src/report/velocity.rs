@@ -7,7 +7,7 @@ use super::page::{Legend, Page, Width};
 use super::picture::Picture;
 use super::summarise;
 use crate::compute::Job;
-use crate::data::{Dataset, Options, Result, Results, Table};
+use crate::data::{Dataset, Result, Results, Table};
 use crate::prep::stats;
 
 const PORTRAITS: usize = 8;
@@ -18,7 +18,7 @@ pub fn section(
     page: &mut Page,
     dataset: &Dataset,
     velocity: &Results,
-    options: &Options,
+    seed: u64,
 ) -> Result<()> {
     page.section("Velocity", "Where each cell is in time, and where it is going.");
     let facts = [
@@ -31,7 +31,7 @@ pub fn section(
         ("Converged", "converged"),
     ];
     summarise(page, velocity, &facts)?;
-    let picture = Picture::of(job, dataset, velocity, options)?;
+    let picture = Picture::of(job, dataset, velocity, seed)?;
     picture.time_figure(page, velocity)?;
     picture.fate_figure(page, dataset, velocity)?;
     direction(page, velocity.table("root_candidates")?)?;

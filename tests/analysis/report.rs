@@ -44,7 +44,7 @@ fn every_part_is_shown_offline_and_names_stay_text() {
             "network/",
             &network::fit(job, &dataset, &options("genes=30 hidden_layers=0 subsamples=2"))?.1,
         );
-        report::add_layout(job, &dataset, &mut results, &options(""))
+        report::add_layout(job, &dataset, &mut results, 0)
     });
     assert_eq!(results.dense("velocity/embeddings/velocity_layout").unwrap().dim(), (CELLS, 2));
     let page = page(&dataset, &results);

@@ -119,7 +119,7 @@ static void matrices(omikin_dataset *small) {
     FAILS(omikin_dataset_set_graph(small, "near", &good), OMIKIN_ERROR_DATA, "3 cells");
 
     FAILS(omikin_dataset_fit(small, NULL, "velocity", NULL, &no_model, &no_result),
-          OMIKIN_ERROR_DATA, "spliced");
+          OMIKIN_ERROR_DATA, "layer");
     OK(omikin_dataset_set_layer(small, "rna", "spliced", &good));
     OK(omikin_dataset_set_layer(small, "rna", "unspliced", &good));
     FAILS(omikin_dataset_fit(small, NULL, "velocity", NULL, &no_model, &no_result),

@@ -45,7 +45,9 @@ fn network_lists_every_pair_best_first_and_its_shards_merge_to_the_same_file() {
     let folder = Folder::new();
     folder.write("tfs.txt", "Tf1\nTf2\n");
     let network = "network in.h5mu --regulators tfs.txt";
-    folder.succeeds(&format!("{network} -o edges.tsv --graphml edges.graphml --scenic scenic.tsv"));
+    folder.succeeds(&format!(
+        "{network} --max-fdr 1 -o edges.tsv --graphml edges.graphml --scenic scenic.tsv"
+    ));
     let edges = folder.text("edges.tsv");
     assert!(edges.starts_with("regulator\ttarget\tscore\tsign\tlag\tspeed"));
     let score = |line: &str| line.split('\t').nth(2).unwrap().parse().unwrap();
@@ -58,7 +60,7 @@ fn network_lists_every_pair_best_first_and_its_shards_merge_to_the_same_file() {
 
     for shard in 1..=2 {
         folder.succeeds(&format!(
-            "{network} -o part.tsv --shards 2 --shard {shard} --save-model {shard}"
+            "{network} --max-fdr 1 -o part.tsv --shards 2 --shard {shard} --save-model {shard}"
         ));
     }
     folder.succeeds("merge 2 1 -o merged.tsv");

@@ -14,6 +14,9 @@ fn a_wrong_call_exits_with_2() {
     folder.fails("velocity in.h5mu -o out.tsv", 2, ".h5ad");
     folder.fails("network in.h5mu -o out.tsv --device gpu", 2, "cuda");
     folder.fails("network in.h5mu -o out.tsv --save-model ./out.tsv", 2, "two outputs");
+    folder.fails("predict in.h5mu -o out --models ridge --trees 5", 2, "--trees has no effect");
+    folder.fails("predict in.h5mu -o out --reference edges.tsv", 2, "--reference has no effect");
+    folder.fails("network in.h5mu -o out.tsv --exported-edges 5", 2, "without --graphml");
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn droplets_have_no_say_in_quality_limits() {
             omikin::data::Dataset::new((0..counts.nrows()).map(|at| at.to_string()).collect())
                 .unwrap();
         dataset.rna.features = vec![String::new(); counts.ncols()];
-        run(|job| qc::run(job, &dataset, counts, None, &options("")))
+        run(|job| qc::run(job, &dataset, counts, None, &qc::Settings::of(&options(""))?))
     };
     let unfiltered = judged(&below_cells(&ambient(1200, 0.008, 0.0)));
     assert_eq!(unfiltered.cells, judged(&CELLS).cells);

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use common::{assert_same_bits, options, refusal, run, simulation, test_data};
-use omikin::compute::Context;
-use omikin::data::{Column, Dataset, Element, Modality, Results, Table};
+use omikin::compute::{Context, Level, Observer};
+use omikin::data::{Column, Dataset, Element, Error, Modality, Results, Table};
 use omikin::network::{self, Accuracy};
 use omikin::simulate::Simulation;
 use omikin::{io, joined};
@@ -22,7 +22,7 @@ fn analyse(dataset: &Dataset, settings: &str) -> Results {
 
 static PLANTED: LazyLock<(Simulation, Results)> = LazyLock::new(|| {
     let simulated = simulation("gene_count=100 regulator_count=16");
-    let results = analyse(&simulated.dataset, "");
+    let results = analyse(&simulated.dataset, "max_fdr=1");
     (simulated, results)
 });
 
@@ -100,10 +100,8 @@ fn the_gene_table_agrees_with_the_three_methods() {
     };
     let of = |name: &str| results.table(name).unwrap();
     assert_eq!(rows(of("velocity/genes"), "gene", "gamma"), [first("gamma")]);
-    assert_eq!(
-        rows(of("network/edges"), "target", "regulator")[..3].join(", "),
-        first("top_regulators")
-    );
+    let leading: Vec<String> = first("top_regulators").split(", ").map(String::from).collect();
+    assert_eq!(rows(of("network/edges"), "target", "regulator")[..leading.len()], leading);
     assert_eq!(rows(of("predict/gain"), "gene", "atac"), [first("spearman_atac")]);
     let true_peaks = rows(simulated.truth.table("links").unwrap(), "gene", "peak");
     assert!(true_peaks.iter().any(|peak| first("top_peaks").starts_with(peak)));
@@ -130,6 +128,9 @@ fn it_runs_what_the_input_allows() {
     let mut unspliced = Dataset { root: None, ..whole };
     unspliced.rna.layers.remove("unspliced");
     let results = analyse(&unspliced, QUICK);
+    assert_eq!(steps(&results), ["velocity", "network", "mechanism", "predict"]);
+
+    let results = analyse(&Dataset { atac: Modality::default(), ..unspliced.clone() }, QUICK);
     assert_eq!(steps(&results), ["predict"]);
     let reasons = results.table("steps").unwrap().texts("reason").unwrap();
     assert!(reasons[0].contains("unspliced") && reasons[1].contains("`pseudotime`"), "{reasons:?}");
@@ -159,6 +160,61 @@ fn samples_without_chromatin_work_and_threads_change_no_bit() {
             .iter()
             .all(|s| s.is_finite())
     );
+}
+
+/// Hears what a run says and which stages it reaches, and cancels it at the stage `last`.
+#[derive(Default)]
+struct Listener {
+    last: &'static str,
+    stages: Vec<String>,
+    said: String,
+}
+
+impl Observer for Listener {
+    fn progress(&mut self, stage: &str, _done: usize, _total: usize) {
+        self.stages.push(stage.into());
+    }
+
+    fn log(&mut self, _level: Level, message: &str) {
+        self.said += message;
+    }
+
+    fn cancelled(&mut self) -> bool {
+        self.stages.iter().any(|stage| stage == self.last)
+    }
+}
+
+#[test]
+fn a_cancelled_run_resumes_from_its_finished_steps_unless_the_input_has_changed() {
+    let (dataset, folder) = (small(""), tempfile::tempdir().unwrap());
+    let listen = |dataset: &Dataset, predictions: &str, last| {
+        let given = options(&format!("{QUICK} {predictions}"));
+        let given = given.with("checkpoint", folder.path().display()).unwrap();
+        let mut listener = Listener { last, ..Listener::default() };
+        let work = |job: &_| Ok(joined::run(job, dataset, &given)?.1);
+        (Context::with_threads(1).run_observed(&mut listener, work), listener)
+    };
+    let slow = "trees=10000";
+    assert!(listen(&dataset, slow, "quality control").0.err() == Some(Error::Cancelled));
+
+    let (resumed, listener) = listen(&dataset, FEW_PREDICTIONS, "");
+    assert_eq!(listener.said.matches("resuming").count(), 2, "{}", listener.said);
+    assert!(!listener.stages.iter().any(|stage| stage == "network"));
+    assert_same_bits(&resumed.unwrap(), &analyse(&dataset, QUICK));
+
+    let fewer = dataset.select_cells(&Vec::from_iter(1..300));
+    assert!(!listen(&fewer, slow, "quality control").1.said.contains("resuming"));
+}
+
+#[test]
+fn a_run_whose_last_step_cannot_fit_is_refused_before_its_first() {
+    let (dataset, mut listener) =
+        (simulation("cell_count=100 gene_count=1500").dataset, Listener::default());
+    let given = options("genes=50 feature_genes=1500 tuning=folds");
+    let context = Context { memory: 300 << 20, ..Context::with_threads(1) };
+    let outcome = context.run_observed(&mut listener, |job| joined::run(job, &dataset, &given));
+    assert!(matches!(outcome, Err(Error::Limit(message)) if message.contains("its prediction")));
+    assert!(listener.stages.is_empty());
 }
 
 #[test]

@@ -56,8 +56,8 @@ fn another_value(spec: &Spec) -> Option<String> {
 
 #[test]
 fn apply_refuses_or_heeds_every_option() {
-    // Upper limits that this small simulation does not reach.
-    let idle_on_this_input = ["terminal_count"];
+    // An upper limit that this small simulation does not reach, and weights that are equal in it.
+    let idle_on_this_input = ["terminal_count", "graph_weights"];
     for method in METHODS {
         let model = &baseline(method).0;
         let apply = |given: &Options| {

@@ -15,7 +15,7 @@ fn assert_purities(floors: &[(&str, f64)]) {
     let dataset = run(|job| omikin::io::read_sample(job, &[path]));
     let rna = scale::expression(&dataset, Scale::Counts).unwrap();
     let atac = scale::peak_counts(&dataset).unwrap();
-    let qc = run(|job| qc::run(job, &dataset, &rna, Some(&atac), &options("")));
+    let qc = run(|job| qc::run(job, &dataset, &rna, Some(&atac), &qc::Settings::of(&options(""))?));
     assert_eq!((qc.cells.len(), qc.genes.len()), (10_309, 1_331));
 
     let order = random::permutation(&mut random::stream(0, "x", 0), qc.cells.len());

@@ -20,9 +20,18 @@ test_that("a prediction has scores for each feature set, and applies to new cell
 })
 
 test_that("the joined analysis gives each method's own form", {
-    all <- quietly(runOmikin(sce, velocity_steps = 40, hidden_layers = 0, models = "ridge"))
+    run <- function(...) {
+        quietly(runOmikin(sce, velocity_steps = 40, hidden_layers = 0, models = "ridge", ...))
+    }
+    expect_error(run(qc_limits = "mito_percent=:5"), "`qc_limits`", class = "omikin_error_option")
+    capture.output(
+        said <- capture_messages(all <- run(context = omikinContext(verbose = TRUE))),
+        type = "message"
+    )
+    expect_length(grep("^resuming", said), 2)
+    expect_identical(applyModel(sce, all)$velocity$latent_time, all$velocity$latent_time)
     expect_s4_class(all$velocity, "SingleCellExperiment")
-    expect_identical(names(all$network)[seq_along(edges)], names(edges))
+    expect_identical(intersect(names(all$network), names(edges)), names(edges))
     expect_named(all$predict, names(scores))
     expect_match(all$report, "<html")
 })

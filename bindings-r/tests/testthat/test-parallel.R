@@ -9,7 +9,8 @@ test_that("a forked child works after its parent has", {
 test_that("worker processes give the result of a single run", {
     workers <- BiocParallel::bpstart(BiocParallel::SnowParam(2, tasks = 3))
     withr::defer(BiocParallel::bpstop(workers))
-    expect_warning(spread <- quickNetwork(sce, BPPARAM = workers), NA)
+    warned <- capture_warnings(spread <- quickNetwork(sce, BPPARAM = workers))
+    expect_identical(warned, capture_warnings(quickNetwork(sce)))
     expect_identical(plain(spread), plain(edges))
 
     spread <- quickPredict(sce, BPPARAM = workers)

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::ArgMatches;
 use omikin::compute::Job;
 use omikin::data::options::Scope;
-use omikin::data::{Dataset, Modality, Options, Result, Results};
+use omikin::data::{Dataset, Error, Modality, Options, Result, Results};
 use omikin::operations::{self, METHODS, Model};
 
 use crate::arguments::{self, all_given, given};
@@ -19,6 +19,7 @@ pub fn execute(
     arguments: &ArgMatches,
     staging: &mut Staging,
 ) -> Result<String> {
+    inputs::check_side_files(name, arguments)?;
     let call = Call { job, arguments, options: arguments::options(arguments)? };
     let results = match name {
         "options" => return Ok(reference::options()),
@@ -29,11 +30,10 @@ pub fn execute(
         }
         "merge" => call.merge(staging),
         "simulate" => call.simulate(staging),
+        "run" => call.run(staging),
         "apply" => call.apply(staging),
         _ => match operations::named(name, Scope::ALL, "command")? {
-            method if method == Scope::Run || METHODS.contains(&method) => {
-                call.fit(method, staging)
-            }
+            method if METHODS.contains(&method) => call.fit(method, staging),
             analysis => call.analyse(analysis, staging),
         },
     };
@@ -69,6 +69,13 @@ impl Call<'_> {
     fn fit(&self, method: Scope, staging: &mut Staging) -> Result<Results> {
         let Self { job, options, .. } = self;
         operations::check_options(method, options, None)?;
+        let exports = given::<PathBuf>(self.arguments, "graphml").is_some();
+        let is_idle = options.is_set("exported_edges") && !exports;
+        omikin::ensure!(
+            !is_idle,
+            Option,
+            "option `exported_edges` has no effect without --graphml"
+        );
         let velocity = self.load("velocity_model")?;
         self.on_input(method, staging, |dataset, outputs| {
             let (model, results) = match &velocity {
@@ -77,6 +84,23 @@ impl Call<'_> {
             };
             outputs.model(&model).map(|()| results)
         })
+    }
+
+    /// Unless the caller has a place for finished steps, they lie in the output folder meanwhile.
+    fn run(mut self, staging: &mut Staging) -> Result<Results> {
+        let output = given::<PathBuf>(self.arguments, "output").expect("-o is required");
+        let kept = output.join(layout::RUN_CHECKPOINT);
+        // An option's value is text, so a path that is none has no checkpoint.
+        if let Some(folder) = kept.to_str().filter(|_| !self.options.is_set("checkpoint")) {
+            self.options.set("checkpoint", folder)?;
+        }
+        let outcome = self.fit(Scope::Run, staging);
+        if kept.exists() && outcome.is_err() {
+            self.job.warn("the finished steps are kept, and the same command resumes from them");
+        } else if kept.exists() {
+            std::fs::remove_dir_all(&kept).map_err(|cause| Error::io("remove", &kept, cause))?;
+        }
+        outcome
     }
 
     fn apply(&self, staging: &mut Staging) -> Result<Results> {

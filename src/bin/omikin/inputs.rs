@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use clap::ArgMatches;
-use omikin::bail;
 use omikin::compute::Job;
-use omikin::data::options::{self, Kind};
+use omikin::data::options::{self, Kind, Scope};
 use omikin::data::{Dataset, Result};
 use omikin::io::{self, SIDE_FILES};
+use omikin::{bail, ensure};
 
 use crate::arguments::{all_given, given};
 
@@ -20,6 +20,25 @@ fn samples(arguments: &ArgMatches) -> Result<Vec<(String, Vec<PathBuf>)>> {
         _ => bail!(Argument, "--sample takes NAME=FILE or NAME=FILE,FILE, not {text:?}"),
     };
     all_given(arguments, "sample").iter().map(sample).collect()
+}
+
+/// The side files that only some commands read. The others describe the cells, genes and peaks.
+const READERS: [(&str, &[Scope]); 5] = [
+    ("reference", &[Scope::Network, Scope::Run, Scope::Evaluate]),
+    ("prior", &[Scope::Network, Scope::Run]),
+    ("motifs", &[Scope::Network, Scope::Run]),
+    ("genome", &[Scope::Network, Scope::Run]),
+    ("transitions", &[Scope::Direction]),
+];
+
+/// Refuses a side file that the command would read and then ignore.
+pub fn check_side_files(command: &str, arguments: &ArgMatches) -> Result<()> {
+    for (kind, readers) in READERS {
+        let is_read = readers.iter().chain([&Scope::Inspect]).any(|own| own.name() == command);
+        let is_given = given::<PathBuf>(arguments, kind).is_some();
+        ensure!(is_read || !is_given, Option, "--{kind} has no effect on {command}");
+    }
+    Ok(())
 }
 
 pub fn dataset(job: &Job, arguments: &ArgMatches) -> Result<Dataset> {

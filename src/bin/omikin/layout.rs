@@ -36,6 +36,8 @@ pub const ENTRY_FILES: &[EntryFile] = &[
 
 pub const RUN_VELOCITY: &str = "velocity.h5ad";
 pub const RUN_MODEL: &str = "model.omikin";
+/// Where a run keeps its finished steps, until it succeeds.
+pub const RUN_CHECKPOINT: &str = ".omikin-checkpoint";
 pub const RUN_REPORT: &str = "report.html";
 
 pub fn entry_files(operation: Scope) -> impl Iterator<Item = &'static EntryFile> {

@@ -47,10 +47,12 @@ impl Staging {
         // The name is kept because its ending decides the format.
         let aside = folder.path().join(path.file_name().unwrap_or_default());
         self.0.push(Staged { _folder: folder, aside: aside.clone(), target });
+        let shown = |message: String| {
+            message.replace(&aside.display().to_string(), &path.display().to_string())
+        };
         write(&aside).map_err(|error| match error {
-            Error::Io(message) => Error::Io(
-                message.replace(&aside.display().to_string(), &path.display().to_string()),
-            ),
+            Error::Io(message) => Error::Io(shown(message)),
+            Error::Argument(message) => Error::Argument(shown(message)),
             other => other,
         })?;
         Ok(aside)

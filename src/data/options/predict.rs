@@ -134,7 +134,7 @@ pub const OPTIONS: &[Spec] = &[
         "checkpoint",
         Kind::Text,
         "",
-        "A folder that keeps each finished target, so that the same run can resume after an \
-         interruption.",
+        "A folder that keeps each finished target, and each finished step of run, so that the same \
+         call can resume after an interruption.",
     ),
 ];

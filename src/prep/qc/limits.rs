@@ -1,7 +1,7 @@
 //! The limits that quality control applies, and the user's changes to them.
 
 use crate::data::names::examples;
-use crate::data::{Error, Options, Result, Table};
+use crate::data::{Result, Table};
 use crate::{bail, ensure};
 
 pub struct Limit {
@@ -28,24 +28,29 @@ impl Limit {
 }
 
 /// The option `qc_limits`: metrics, each with its low and high side where one is given.
+#[derive(Debug, Clone)]
 pub struct UserLimits(Vec<(String, [Option<f64>; 2])>);
 
 impl UserLimits {
-    /// `metrics` are those that this input has.
-    pub fn parse(options: &Options, metrics: &[&str]) -> Result<Self> {
-        let parse = |item: &String| {
-            let Some((metric, sides)) = parse_item(item) else {
-                bail!(Option, "option \"qc_limits\" takes metric=low:high, not {item:?}");
-            };
+    pub fn parse(items: &[String]) -> Result<Self> {
+        let parse = |item: &String| match parse_item(item) {
+            Some(limit) => Ok(limit),
+            None => bail!(Option, "option `qc_limits` takes metric=low:high, not {item:?}"),
+        };
+        Ok(Self(items.iter().map(parse).collect::<Result<_>>()?))
+    }
+
+    /// Refuses a limit on anything but the `metrics` that this input has.
+    pub fn check(&self, metrics: &[&str]) -> Result<()> {
+        for (metric, _) in &self.0 {
             ensure!(
                 metrics.contains(&metric.as_str()),
                 Option,
-                "option \"qc_limits\" names {metric:?}, but the metrics of this input are {}",
+                "option `qc_limits` names {metric:?}, but the metrics of this input are {}",
                 examples(metrics, metrics.len())
             );
-            Ok::<_, Error>((metric, sides))
-        };
-        Ok(Self(options.list("qc_limits").iter().map(parse).collect::<Result<_>>()?))
+        }
+        Ok(())
     }
 
     /// The limit from `source`, with the user's sides in place of its own.

@@ -1,7 +1,8 @@
 //! What quality control measures in each cell, and the limits that it may hold each measure to.
 
+use super::settings::{Candidates, Settings};
 use crate::data::names::{Lookup, examples};
-use crate::data::{Csr, Dataset, Options, Result, options};
+use crate::data::{Csr, Dataset, Result};
 use crate::ensure;
 use crate::prep::stats::median;
 
@@ -57,7 +58,7 @@ pub fn measure(
     dataset: &Dataset,
     rna: &Csr,
     atac: Option<&Csr>,
-    options: &Options,
+    settings: &Settings,
 ) -> Result<Vec<(Metric, Vec<f64>)>> {
     let totals = rna.row_sums();
     let detected = (0..rna.nrows()).map(|cell| rna.row(cell).0.len() as f64).collect();
@@ -66,8 +67,8 @@ pub fn measure(
         (GENES_DETECTED, Some(detected)),
         (MITO_PERCENT, mito_percent(dataset, rna, &totals)),
         (ATAC_COUNTS, atac.map(Csr::row_sums)),
-        (NUCLEOSOME_SIGNAL, column(dataset, options, "nucleosome_column")?),
-        (TSS_ENRICHMENT, column(dataset, options, "tss_column")?),
+        (NUCLEOSOME_SIGNAL, column(dataset, &settings.nucleosome)?),
+        (TSS_ENRICHMENT, column(dataset, &settings.tss)?),
     ];
     Ok(measured.into_iter().filter_map(|(metric, values)| Some((metric, values?))).collect())
 }
@@ -87,14 +88,14 @@ fn mito_percent(dataset: &Dataset, rna: &Csr, totals: &[f64]) -> Option<Vec<f64>
 }
 
 /// The first that exists of the columns that an option names. Only the default may find none.
-fn column(dataset: &Dataset, options: &Options, option: &str) -> Result<Option<Vec<f64>>> {
-    let (names, columns) = (options.list(option), &dataset.cell_columns);
+fn column(dataset: &Dataset, candidates: &Candidates) -> Result<Option<Vec<f64>>> {
+    let (Candidates { option, names, required }, columns) = (candidates, &dataset.cell_columns);
     let found = names.iter().find(|name| columns.get(name).is_some());
     ensure!(
-        found.is_some() || names.is_empty() || names.join(",") == options::find(option)?.default,
+        found.is_some() || !required,
         Data,
-        "option {option:?} names {}, but the cell columns are: {}",
-        examples(&names, 5),
+        "option `{option}` names {}, but the cell columns are: {}",
+        examples(names, 5),
         examples(columns.iter().map(|(name, _)| name), 20)
     );
     found.map(|name| columns.numbers(name)).transpose()

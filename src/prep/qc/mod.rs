@@ -4,14 +4,17 @@
 mod droplets;
 mod limits;
 pub mod metrics;
+mod settings;
 
 pub use droplets::{EMPTY_DROPLET, LEAST_GENES_TO_JUDGE, empty_droplets, handful};
-use limits::{Limit, UserLimits};
+use limits::Limit;
 use metrics::{ATAC_COUNTS, Metric, RNA_COUNTS};
+pub use settings::Settings;
+use settings::Source;
 
 use super::stats::median;
 use crate::compute::Job;
-use crate::data::{Csr, Dataset, Options, Result, Table};
+use crate::data::{Csr, Dataset, Result, Table};
 use crate::ensure;
 
 /// The least that leaves three test cells.
@@ -40,15 +43,15 @@ pub fn run(
     dataset: &Dataset,
     rna: &Csr,
     atac: Option<&Csr>,
-    options: &Options,
+    settings: &Settings,
 ) -> Result<Qc> {
     job.progress("quality control", 0, 1)?;
-    let measured = metrics::measure(dataset, rna, atac, options)?;
+    let measured = metrics::measure(dataset, rna, atac, settings)?;
     let names: Vec<&str> = measured.iter().map(|pair| pair.0.name).chain([GENE_METRIC]).collect();
-    let user = UserLimits::parse(options, &names)?;
-    let (cell_reasons, mut limits) = judge_cells(rna, &measured, &user, options)?;
+    settings.user.check(&names)?;
+    let (cell_reasons, mut limits) = judge_cells(rna, &measured, settings)?;
     let cells = passing(&cell_reasons);
-    let (gene_reasons, gene_limit) = judge_genes(rna, &cells, &user, options);
+    let (gene_reasons, gene_limit) = judge_genes(rna, &cells, settings);
     let genes = passing(&gene_reasons);
     ensure!(!genes.is_empty(), Data, "quality control leaves no gene: {}", gene_limit.describe());
     limits.push(gene_limit);
@@ -65,12 +68,11 @@ fn passing(reasons: &[String]) -> Vec<usize> {
 fn judge_cells(
     rna: &Csr,
     measured: &[(Metric, Vec<f64>)],
-    user: &UserLimits,
-    options: &Options,
+    settings: &Settings,
 ) -> Result<(Vec<String>, Vec<Limit>)> {
-    let source = options.choice("qc");
+    let Settings { source, ref user, .. } = *settings;
     let mut reasons = empty_cells(measured);
-    if source != "none" {
+    if source != Source::None {
         let droplets = reasons.iter_mut().zip(empty_droplets(rna));
         droplets
             .filter(|(reason, empty)| *empty && reason.is_empty())
@@ -78,15 +80,15 @@ fn judge_cells(
     }
     let filled = passing(&reasons);
     let limit = |(metric, values): &(Metric, Vec<f64>)| {
-        let bounds = match source.as_str() {
-            "data" => {
+        let bounds = match source {
+            Source::Data => {
                 let values: Vec<f64> = filled.iter().map(|&cell| values[cell]).collect();
-                metric.limits_from(&values, options.number("qc_mads"))
+                metric.limits_from(&values, settings.mads)
             }
-            "paper" => metric.paper,
+            Source::Paper => metric.paper,
             _ => [f64::NEG_INFINITY, f64::INFINITY],
         };
-        user.over(metric.name, bounds, &source)
+        user.over(metric.name, bounds, source.name())
     };
     let mut limits: Vec<Limit> = measured.iter().map(limit).collect();
     for &cell in &filled {
@@ -121,21 +123,16 @@ fn empty_cells(measured: &[(Metric, Vec<f64>)]) -> Vec<String> {
 
 /// From the data, the paper's share shrinks with the cells' depth, so that it asks the same
 /// abundance of a gene.
-fn judge_genes(
-    rna: &Csr,
-    cells: &[usize],
-    user: &UserLimits,
-    options: &Options,
-) -> (Vec<String>, Limit) {
+fn judge_genes(rna: &Csr, cells: &[usize], settings: &Settings) -> (Vec<String>, Limit) {
     let detected: Vec<f64> = cells.iter().map(|&cell| rna.row(cell).0.len() as f64).collect();
-    let source = options.choice("qc");
-    let least = match source.as_str() {
-        "data" => PAPER_PERCENT_OF_CELLS * (median(&detected) / PAPER_DEPTH).min(1.0),
+    let Settings { source, ref user, .. } = *settings;
+    let least = match source {
+        Source::Data => PAPER_PERCENT_OF_CELLS * (median(&detected) / PAPER_DEPTH).min(1.0),
         // Limits are strict, and the paper's is not.
-        "paper" => PAPER_PERCENT_OF_CELLS - 1e-9,
+        Source::Paper => PAPER_PERCENT_OF_CELLS - 1e-9,
         _ => 0.0,
     };
-    let mut limit = user.over(GENE_METRIC, [least, f64::INFINITY], &source);
+    let mut limit = user.over(GENE_METRIC, [least, f64::INFINITY], source.name());
     let mut seen = vec![0_usize; rna.ncols()];
     cells.iter().flat_map(|&cell| rna.row(cell).0).for_each(|&gene| seen[gene as usize] += 1);
     let reason = |&seen: &usize| match limit.judge(100.0 * seen as f64 / cells.len() as f64) {

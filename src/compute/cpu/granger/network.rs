@@ -134,24 +134,7 @@ pub(super) fn train(
     momentum: &mut [f32],
     parameters: &mut [f32],
 ) {
-    match *training.shape {
-        // With the default width a constant, the short loops over units unroll.
-        usual @ NetworkShape { width: 32, .. } => {
-            steps(&NetworkShape { width: 32, ..usual }, training, fit, terms, momentum, parameters)
-        }
-        _ => steps(training.shape, training, fit, terms, momentum, parameters),
-    }
-}
-
-#[inline(always)]
-fn steps(
-    shape: &NetworkShape,
-    training: Training,
-    fit: usize,
-    terms: Terms,
-    momentum: &mut [f32],
-    parameters: &mut [f32],
-) {
+    let shape = training.shape;
     let size = training.cells.columns();
     let (responses, rate) = (row(training.responses, fit), training.rates.host()[fit]);
     let (mut pass, mut squares) = (Pass::new(shape, size), vec![0.0; shape.width]);

@@ -1,0 +1,30 @@
+//! Where a run keeps its velocity and its network. The prediction keeps each target itself.
+
+use super::Settings;
+use crate::data::{Dataset, Result};
+use crate::io::checkpoint::{Checkpoint, fingerprint};
+use crate::io::model_file::encode;
+
+/// One for the velocity and one for the network. A change to a later step's options leaves an
+/// earlier step's work to be found.
+pub fn checkpoints<'a>(dataset: &Dataset, settings: &'a Settings) -> Result<[Checkpoint<'a>; 2]> {
+    let folder = settings.checkpoint.as_deref();
+    let input = folder.map(|_| checksum(dataset)).transpose()?.unwrap_or_default();
+    let open = |steps: usize| {
+        Checkpoint::open(folder, fingerprint(input.clone(), &&settings.shaping[..steps])?)
+    };
+    Ok([open(1)?, open(2)?])
+}
+
+/// Of all that a method may read.
+fn checksum(dataset: &Dataset) -> Result<crc32fast::Hasher> {
+    let Dataset { cells, cell_columns, rna, atac, embeddings, graphs, tables, root, .. } = dataset;
+    let mut hasher = crc32fast::Hasher::new();
+    let features = [rna, atac].map(|own| (&own.features, &own.columns));
+    hasher.update(&encode(&(cells, cell_columns, features, embeddings, tables, root))?);
+    for (name, matrix) in rna.layers.iter().chain(&atac.layers).chain(graphs) {
+        hasher.update(name.as_bytes());
+        matrix.checksum(&mut hasher);
+    }
+    Ok(hasher)
+}
