@@ -584,9 +584,9 @@ omikin_status omikin_model_apply(const struct omikin_model *model,
 
 /**
  * Runs an `analysis`. A velocity model offers "differential" (between groups), "dynamics" (between
- * groups over time), "perturb", "peaks" and "direction" (scores on the dataset's table
+ * groups over time), "drivers", "perturb", "peaks" and "direction" (scores on the dataset's table
  * "transitions"). A network offers "evaluate" (against the dataset's table "reference"). A run's
- * model offers all the "analyses" that omikin_capabilities() lists.
+ * model offers all these and "knockout".
  */
 omikin_status omikin_model_analyse(const struct omikin_model *model,
                                    const struct omikin_context *context,

@@ -28,6 +28,8 @@ class Case:
     truth: Path
     # omikin with further arguments, by name.
     variants: dict[str, list[str]] = field(default_factory=dict)
+    # For an analysis, the arguments of the `run` that fits its model, which is timed with it.
+    run_arguments: list[str] = field(default_factory=list)
 
     def tools(self) -> list[str]:
         return ["omikin", *self.variants, *self.peers]
@@ -66,6 +68,16 @@ def referenced(path: Path, scale: str, work: Path) -> Case:
     return network(path, scale, by_time, ["grnboost2"], regulators)
 
 
+def knockout(path: Path) -> Case:
+    interpreter = Path(sys.prefix).parent / "celloracle/bin/python"
+    script = [str(interpreter), str(HERE / "peer_knockout.py")]
+    peers = dict.fromkeys(["celloracle", "celloracle-whole"], script)
+    inputs, truth = [str(path)], path.with_suffix(".truth.h5ad")
+    # A knock-out does not use the prediction, so that is made as cheap as it can be.
+    run = [*inputs, "--models", "ridge", "--feature-sets", "rna", "--null-draws", "0"]
+    return Case("knockout", path.stem, inputs, peers, inputs, "knockout", truth, run_arguments=run)
+
+
 def predict_arguments(folder: Path) -> list[str]:
     files = [str(folder / "counts.h5mu"), "--targets", str(folder / "targets.txt")]
     return [*files, "--qc", "none", "--representation", "X_given", "--feature-sets", "both"]
@@ -96,6 +108,7 @@ def cases(data: Path, work: Path, predict_input: Path) -> list[Case]:
         network(pancreas, "counts", [], both, data / "network/mouse_tfs.txt"),
         referenced(data / "network/hesc_endoderm.h5ad", "log", work),
         referenced(data / "network/mesc_retinoic.h5ad", "counts", work),
+        knockout(data / "simulated/knockouts.h5mu"),
         predict(predict_input, "ols", "lm"),
         predict(predict_input, "ridge", "glmnet", "sklearn-ridgecv"),
         predict(predict_input, "enet", "glmnet", "adelie-folds", "adelie-path"),

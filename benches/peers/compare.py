@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -13,12 +14,13 @@ from cases import HERE, Case, cases
 from measure import Measurement, measure
 
 ROOT = HERE.parent.parent
+METHODS = ["velocity", "network", "knockout", "predict"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("--method", nargs="+", choices=["velocity", "network", "predict"], help="default: all")
+    add("--method", nargs="+", choices=METHODS, help="default: all")
     add("--case", nargs="+", help="such as pancreas or forest; default: all")
     add("--tool", nargs="+", help="omikin, or peers such as multivelovae; default: all")
     add("--threads", type=int, default=1)
@@ -31,14 +33,19 @@ def parse_arguments() -> argparse.Namespace:
 def command(case: Case, tool: str, folder: Path, settings: argparse.Namespace) -> list[str]:
     if tool in case.peers:
         return [*case.peers[tool], tool, str(folder), *case.peer_arguments]
-    output = ["-o", str(folder / case.result), "--threads", str(settings.threads)]
-    return [
-        str(settings.omikin),
-        case.method,
-        *case.arguments,
-        *case.variants.get(tool, []),
-        *output,
+
+    def omikin(output: str, *arguments: str) -> list[str]:
+        shared = ["-o", str(folder / output), "--threads", str(settings.threads)]
+        return [str(settings.omikin), *arguments, *shared]
+
+    own = omikin(case.result, case.method, *case.arguments, *case.variants.get(tool, []))
+    if not case.run_arguments:
+        return own
+    steps = [
+        omikin("run", "run", *case.run_arguments),
+        [*own, f"--model={folder}/run/model.omikin"],
     ]
+    return ["sh", "-c", " && ".join(map(shlex.join, steps))]
 
 
 def score(case: Case, result: Path) -> dict[str, float]:

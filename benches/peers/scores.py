@@ -73,6 +73,20 @@ def network_scores(edges: pd.DataFrame, known: pd.DataFrame) -> dict[str, float]
     return {"auprc": average_precision_score(true, scores), "chance": true.mean()}
 
 
+def knockout_scores(effects: pd.DataFrame, known: pd.DataFrame) -> dict[str, float]:
+    """Over the genes other than the one that is lost; an unlisted pair has no change."""
+    keys = ["regulator", "gene"]
+    known = known.astype(dict.fromkeys(keys, str)).query("regulator != gene")
+    true = known.set_index(keys)["log2_change"]
+    found = effects.set_index(keys)["log2_change"].reindex(true.index).fillna(0)
+    correlations = found.unstack().corrwith(true.unstack(), axis=1).fillna(0)
+    return {
+        "pearson": correlations.mean(),
+        "sign_accuracy": (found * true > 0)[true.abs() > 0.5].mean(),
+        "false_effects": (found.abs() > 0.5)[true.abs() < 0.01].mean(),
+    }
+
+
 def predict_scores(metrics: pd.DataFrame, scored: pd.DataFrame) -> dict[str, float]:
     tested = metrics[metrics["split"] == "test"].set_index("gene")["spearman"]
     return {"test_spearman": tested[scored["gene"]].mean()}
@@ -81,6 +95,9 @@ def predict_scores(metrics: pd.DataFrame, scored: pd.DataFrame) -> dict[str, flo
 def main(kind: str, result: str, truth: str) -> None:
     if kind == "velocity":
         scores = velocity_scores(ad.read_h5ad(result), ad.read_h5ad(truth))
+    elif kind == "knockout":
+        effects = pd.read_csv(f"{result}/effects.tsv", sep="\t")
+        scores = knockout_scores(effects, ad.read_h5ad(truth).uns["knockouts"])
     elif kind == "predict":
         tables = (pd.read_csv(path, sep="\t") for path in (f"{result}/metrics.tsv", truth))
         scores = predict_scores(*tables)

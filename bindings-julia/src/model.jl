@@ -79,7 +79,8 @@ end
     analyse(model, dataset, analysis; context, options...)
 
 A velocity model offers `:differential`, `:dynamics`, `:drivers`, `:perturb`, `:peaks` and
-`:direction`; a network offers `:evaluate`; a run's model offers every analysis.
+`:direction`; a network offers `:evaluate`; a run's model offers all
+these and `:knockout`.
 """
 function analyse(model::Model, dataset::Dataset, analysis; context::Context = Context(), keywords...)
     options = Options(keywords)

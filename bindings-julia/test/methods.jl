@@ -17,6 +17,14 @@ end
     @test repr(model) == "Model(network)"
 end
 
+@testset "drivers and knock-outs" begin
+    root = truth["cells"].cell[argmin(truth["cells"].time)]
+    model, _ = fit(dataset, :run; root, velocity_steps = 40, hidden_layers = 0, models = [:ridge])
+    @test analyse(model, dataset, :drivers)["drivers"].score[1] > 0
+    effects = analyse(model, dataset, :knockout; perturb_genes = ["Tf1"])["effects"]
+    @test (effects.gene[1], effects.log2_change[1]) == ("Tf1", -10)
+end
+
 @testset "the joined analysis" begin
     result = run_all(dataset; velocity_steps = 40, hidden_layers = 0, models = [:ridge])
     @test result["velocity/layers/Ms"].rows == truth["cells"].cell

@@ -36,16 +36,18 @@ default the last that has arrows. For one added since, call
 \item{resolution}{The number of grid points along each side.}
 
 \item{perturbation}{What \code{\link[=perturbGenes]{perturbGenes()}} returned, to draw its force in
-place of the velocity.}
+place of the velocity, and on its scale.}
 
-\item{genes}{The names of some modelled genes.}
+\item{genes}{The names of some genes that have layers. For one whose kinetics
+are not fitted, the black points are its smoothed level.}
 }
 \value{
 A ggplot.
 }
 \description{
 \itemize{
-\item \code{plotVelocity()} draws arrows or streams on an embedding.
+\item \code{plotVelocity()} draws arrows or streams on an embedding, over the cells
+that are directed.
 \item \code{plotPhase()} draws phase portraits of chromatin (c), unspliced (u) and
 spliced (s) RNA. Here and in the next, the black points are the fit.
 \item \code{plotGeneTime()} draws c, u and s over time.

@@ -62,15 +62,19 @@ a path.}
 }
 \value{
 A data frame with a row for each test, gene, peak or transition.
-\code{\link[=omikinResult]{omikinResult()}} has the rest, such as the \code{curves} of \code{testDynamics()}
+\code{\link[=omikinResult]{omikinResult()}} has the rest, such as the \code{shifts} in fates and times
+between groups of samples, the \code{curves} of \code{testDynamics()},
 and the \code{cells} and \code{fates} of \code{perturbGenes()}.
 }
 \description{
 \itemize{
 \item \code{testDifferential()} compares two groups of cells in each gene's rates,
-levels, velocities, decoupling and coupling.
+levels, velocities, decoupling and coupling. Where the groups are made of
+whole samples, those are the replicates, and cells are compared within
+matched states; see the options \code{replicate} and \code{cell_types}.
 \item \code{testDynamics()} tests whether such a difference changes over time.
-\item \code{perturbGenes()} knocks genes out, or scales them, in silico.
+\item \code{perturbGenes()} scales genes and shows which states the model associates
+with that. For what a loss would cause, see \code{\link[=screenKnockouts]{screenKnockouts()}}.
 \item \code{correlatePeaks()} relates each linked peak to its gene's dynamics.
 \item \code{scoreDirection()} scores the arrows on transitions that are known.
 }

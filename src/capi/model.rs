@@ -167,9 +167,9 @@ pub unsafe extern "C" fn omikin_model_apply(
 }
 
 /// Runs an `analysis`. A velocity model offers "differential" (between groups), "dynamics" (between
-/// groups over time), "perturb", "peaks" and "direction" (scores on the dataset's table
+/// groups over time), "drivers", "perturb", "peaks" and "direction" (scores on the dataset's table
 /// "transitions"). A network offers "evaluate" (against the dataset's table "reference"). A run's
-/// model offers all the "analyses" that omikin_capabilities() lists.
+/// model offers all these and "knockout".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn omikin_model_analyse(
     model: *const omikin_model,

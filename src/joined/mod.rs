@@ -2,6 +2,7 @@
 //! cells for the network, and one table joins what the three say of each gene.
 
 mod genes;
+mod knockout;
 mod mechanism;
 mod model;
 mod outline;
@@ -12,6 +13,7 @@ mod steps;
 
 use std::sync::Arc;
 
+pub use knockout::knockout;
 pub use model::{Model, Record};
 use settings::Settings;
 use steps::Steps;

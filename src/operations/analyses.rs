@@ -4,8 +4,8 @@ use super::Model;
 use crate::compute::Job;
 use crate::data::options::Scope::{self, *};
 use crate::data::{Dataset, Options, Result, Results};
-use crate::network;
 use crate::velocity::analysis;
+use crate::{joined, network};
 
 /// An analysis of a fitted model on any cells.
 pub struct Analysis {
@@ -44,6 +44,14 @@ pub const ANALYSES: &[Analysis] = &[
         about: "Rank the genes that lead to each fate, with their trends",
         parts: &[Velocity],
         run: |job, model, data, options| analysis::drivers(job, model.velocity()?, data, options),
+    },
+    Analysis {
+        scope: Knockout,
+        about: "Knock each regulator out in turn, and follow its targets and the fates",
+        parts: &[Velocity, Network],
+        run: |job, model, data, options| {
+            joined::knockout(job, model.velocity()?, model.network()?, data, options)
+        },
     },
     Analysis {
         scope: Perturb,

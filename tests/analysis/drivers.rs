@@ -12,7 +12,7 @@ use crate::common::assert_same_bits;
 use crate::fitted::{CELLS, FITTED, GENES};
 
 /// The simulator gives every other regulator to a fate, in turn.
-fn own_regulators(fate: usize) -> BTreeSet<String> {
+pub fn own_regulators(fate: usize) -> BTreeSet<String> {
     (0..5).map(|at| format!("Tf{}", 2 * fate + 4 * at)).collect()
 }
 
@@ -22,7 +22,7 @@ fn rows_where(table: &Table, column: &str, value: &str) -> Table {
 }
 
 /// Each planted fate's rows of a table.
-fn by_fate(table: &Table) -> [Table; 2] {
+pub fn by_fate(table: &Table) -> [Table; 2] {
     let (ends, planted) = (
         FITTED.results.table("cells").unwrap().texts("terminal_state").unwrap(),
         FITTED.planted("fate"),

@@ -11,6 +11,7 @@ mod gaussian_process;
 mod gene_peaks;
 mod groups;
 mod kernel;
+mod knockout;
 mod layout;
 mod model;
 mod moderated;

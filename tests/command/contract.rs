@@ -31,6 +31,7 @@ fn velocity_writes_its_layers_and_a_model_that_the_other_commands_take() {
     let analyses = [
         ("differential", "--groups cell_type --group-1 late1", "differential.tsv"),
         ("perturb", "--perturb-genes Tf1", "perturb.h5ad"),
+        ("drivers", "", "trends.tsv"),
         ("peaks", "", "peaks.tsv"),
         ("direction", "--groups cell_type --known-transitions stem>progenitor", "direction.tsv"),
     ];

@@ -22,7 +22,7 @@ pub const OPTIONS: &[Spec] = &[
     },
     Spec {
         name: "arrows",
-        scopes: &[Velocity, Perturb, Direction],
+        scopes: &[Velocity, Knockout, Perturb, Direction],
         kind: Kind::List,
         default: "",
         help: "The embeddings to draw arrows on. By default, all that have two or three \
@@ -30,7 +30,7 @@ pub const OPTIONS: &[Spec] = &[
     },
     Spec {
         name: "terminal_count",
-        scopes: &[Velocity, Differential, Dynamics, Drivers, Perturb],
+        scopes: &[Velocity, Differential, Dynamics, Drivers, Knockout, Perturb],
         kind: Kind::Integer(0, 100),
         default: "0",
         help: "How many terminal states to keep, the most prominent first. 0 decides from the \
@@ -38,7 +38,7 @@ pub const OPTIONS: &[Spec] = &[
     },
     Spec {
         name: "label_column",
-        scopes: &[Velocity, Differential, Dynamics, Drivers, Perturb],
+        scopes: &[Velocity, Differential, Dynamics, Drivers, Knockout, Perturb],
         kind: Kind::Text,
         default: "",
         help: "The cell column whose labels name the terminal states. By default, one with a usual \
@@ -46,7 +46,7 @@ pub const OPTIONS: &[Spec] = &[
     },
     Spec {
         name: "terminal_column",
-        scopes: &[Velocity, Differential, Dynamics, Drivers, Perturb],
+        scopes: &[Velocity, Differential, Dynamics, Drivers, Knockout, Perturb],
         kind: Kind::Text,
         default: "",
         help: "A cell column that names the terminal state of some cells and is empty for the \
@@ -169,17 +169,26 @@ pub const OPTIONS: &[Spec] = &[
     },
     Spec {
         name: "perturb_genes",
-        scopes: &[Perturb],
+        scopes: &[Knockout, Perturb],
         kind: Kind::List,
         default: "",
-        help: "The genes to perturb, together.",
+        help: "The genes that perturb changes together, or the regulators that knockout takes in turn, \
+               by default all.",
     },
     Spec {
         name: "perturb_factor",
-        scopes: &[Perturb],
+        scopes: &[Knockout, Perturb],
         kind: Kind::Number(0.0, 100.0),
         default: "0",
-        help: "Multiplies the perturbed genes' chromatin and RNA: 0 is a knock-out.",
+        help: "Multiplies the perturbed genes: 0 is a knock-out, and over 1 an over-expression.",
+    },
+    Spec {
+        name: "knockout_time",
+        scopes: &[Knockout],
+        kind: Kind::Number(0.001, 10.0),
+        default: "1",
+        help: "For how long the regulator has been changed, as a share of the span of latent time. \
+               A short time leaves only its direct targets changed.",
     },
     Spec {
         name: "known_transitions",

@@ -83,6 +83,12 @@ struct Idle(Scope, &'static [&'static str], &'static str, fn(&Call) -> bool);
 
 const NO_CHROMATIN: &str = "on an input without chromatin";
 
+const fn states_given(scope: Scope) -> Idle {
+    Idle(scope, &["terminal_count", "label_column"], "with `terminal_column`", |call| {
+        call.names("terminal_column")
+    })
+}
+
 #[rustfmt::skip]
 const IDLE: &[Idle] = &[
     Idle(Velocity, &["corrected"], "without `batch`", |call| !call.names("batch")),
@@ -91,10 +97,8 @@ const IDLE: &[Idle] = &[
         |call| call.options.flag("rna_only")),
     Idle(Velocity, &["link_p"], "with `link_reach` 0",
         |call| call.options.count("link_reach") == 0),
-    Idle(Velocity, &["terminal_count", "label_column"], "with `terminal_column`",
-        |call| call.names("terminal_column")),
-    Idle(Perturb, &["terminal_count", "label_column"], "with `terminal_column`",
-        |call| call.names("terminal_column")),
+    states_given(Velocity), states_given(Differential), states_given(Dynamics),
+    states_given(Drivers), states_given(Knockout), states_given(Perturb),
 
     Idle(Network, &["hidden_units", "network_steps"], "with `hidden_layers` 0",
         |call| call.options.count("hidden_layers") == 0),

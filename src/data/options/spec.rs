@@ -11,6 +11,7 @@ pub enum Scope {
     Differential,
     Dynamics,
     Drivers,
+    Knockout,
     Perturb,
     Peaks,
     Direction,
@@ -20,7 +21,7 @@ pub enum Scope {
 }
 
 impl Scope {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 14] = [
         Self::Velocity,
         Self::Network,
         Self::Predict,
@@ -28,6 +29,7 @@ impl Scope {
         Self::Differential,
         Self::Dynamics,
         Self::Drivers,
+        Self::Knockout,
         Self::Perturb,
         Self::Peaks,
         Self::Direction,

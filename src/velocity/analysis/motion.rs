@@ -27,21 +27,13 @@ impl Fit {
         Flow::of(job, &cells.metadata, cosines, cells.points.view(), &cycling, settings)
     }
 
-    /// The part of each cell's depth that is its size.
-    pub fn cell_sizes(&self) -> &[f32] {
-        &self.prepared.sizes
-    }
-
-    /// β and γ of some of the dataset's genes, per unit of latent time. A gene whose kinetics were
+    /// β and γ of some of the dataset's genes, per span of latent time. A gene whose kinetics were
     /// not fitted gets the median gene's.
     pub fn splicing_and_decay(&self, genes: &[usize]) -> Vec<[f32; 2]> {
         let (model, count) = (&self.model, self.model.genes.len());
         let rates = model.decoder.parameters.row(3 * model.reference_batch + RATE);
-        let rates = [U, S].map(|part| {
-            Vec::from_iter(
-                (0..count).map(|gene| rates[part * count + gene] / model.clock.span as f32),
-            )
-        });
+        let rates =
+            [U, S].map(|part| Vec::from_iter((0..count).map(|gene| rates[part * count + gene])));
         let usual = rates.each_ref().map(|all| stats::median(all) as f32);
         let own =
             |place: Option<usize>| place.map_or(usual, |at| rates.each_ref().map(|all| all[at]));
@@ -72,7 +64,8 @@ impl Fit {
         Ok(decoded)
     }
 
-    /// The dataset's positions of the `flow_genes`, and those genes × groups: the mean velocity.
+    /// The dataset's positions of the `flow_genes`, and those genes × groups: the mean velocity,
+    /// per span of latent time.
     pub fn mean_velocities(
         &self,
         job: &Job,
@@ -84,7 +77,10 @@ impl Fit {
             for rows in group.chunks(CHUNK) {
                 job.check()?;
                 let velocities = self.decode_means(&self.posterior, rows, &genes)?.velocity;
-                mean.scaled_add((group.len() as f32).recip(), &velocities.sum_axis(Axis(0)));
+                mean.scaled_add(
+                    self.model.clock.span as f32 / group.len() as f32,
+                    &velocities.sum_axis(Axis(0)),
+                );
             }
         }
         Ok((genes.iter().filter_map(|&gene| self.prepared.genes[gene]).collect(), means))

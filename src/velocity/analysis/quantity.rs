@@ -3,7 +3,7 @@
 use ndarray::Array2;
 
 use crate::cells::{Cells, Counts};
-use crate::velocity::Decoded;
+use crate::velocity::{Decoded, Fit};
 
 /// The unit of a difference in kc, ρ, δ or κ.
 const BOUNDED_UNIT: f64 = 0.1;
@@ -78,9 +78,12 @@ impl Quantity {
         }
     }
 
-    /// Whether the cells have every measurement that it rests on.
-    pub fn is_measured(self, cells: &Cells) -> bool {
-        let has = |molecule: Molecule| molecule.counts(cells).is_some();
+    /// Whether the cells, and for a rate the model too, have every measurement that it rests on.
+    pub fn is_measured(self, fit: &Fit) -> bool {
+        let has = |molecule: Molecule| {
+            molecule.counts(fit.cells()).is_some()
+                && (molecule != Unspliced || self.is_level() || fit.model.has_unspliced())
+        };
         has(self.molecule()) && (has(Unspliced) || !matches!(self, Decoupling | Coupling))
     }
 

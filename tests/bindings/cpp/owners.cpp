@@ -136,6 +136,7 @@ static void models_travel_merge_and_apply(const Dataset &dataset, const std::str
   EXPECT(model.apply(dataset).dense("layers/velocity").values == result.dense("layers/velocity").values);
   const Options groups{{"groups", "cell_type"}, {"group_1", "late1"}};
   EXPECT(model.analyse(dataset, "differential", groups).shape("differential").rows > 0);
+  EXPECT(model.analyse(dataset, "drivers").shape("trends").rows > 0);
   dataset.write(folder + "/velocity.h5ad", result);
   EXPECT(Dataset::read({folder + "/velocity.h5ad"}).contents().column<double>("cells", "latent_time") ==
          result.column<double>("cells", "latent_time"));

@@ -126,7 +126,7 @@ pub struct Comparison<'a> {
 /// The wanted quantities that these rows have.
 fn available(job: &Job, fit: &Fit, rows: &[usize], wanted: &[Quantity]) -> Result<Vec<Quantity>> {
     let mut quantities = wanted.to_vec();
-    quantities.retain(|quantity| quantity.is_measured(fit.cells()));
+    quantities.retain(|quantity| quantity.is_measured(fit));
     let names = Vec::from_iter(wanted.iter().map(|quantity| quantity.name())).join(", ");
     let lacking = if fit.model.has_chromatin() { "unspliced RNA" } else { "chromatin" };
     ensure!(!quantities.is_empty(), Data, "{names} cannot be tested: the model has no {lacking}");
@@ -164,7 +164,7 @@ impl<'a> Comparison<'a> {
         let (mut quantities, mut genes) = (wanted.clone(), listed.clone());
         if matches!(replicates, Replicates::Samples(_)) {
             let is_measured =
-                |q: &Quantity| wanted.contains(q) || q.is_level() && q.is_measured(cells);
+                |q: &Quantity| wanted.contains(q) || q.is_level() && q.is_measured(fit);
             quantities = Quantity::ALL.into_iter().filter(is_measured).collect();
             genes.extend(fit.expressed_genes());
             genes.sort_unstable();

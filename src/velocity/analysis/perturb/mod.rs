@@ -161,8 +161,7 @@ pub fn perturb(
     let edit = Edit::new(&fit, &settings.genes, settings.factor as f32)?;
     let (was, moved) = (&fit.posterior, encode_perturbed(job, &fit, &edit)?);
     let usable = &fit.cells().metadata;
-    let quantities =
-        Vec::from_iter(Quantity::ALL.into_iter().filter(|own| own.is_measured(fit.cells())));
+    let quantities = Vec::from_iter(Quantity::ALL.into_iter().filter(|own| own.is_measured(&fit)));
     let (change, flow) =
         (Change::of(job, &fit, &moved, &quantities)?, fit.flow(job, &settings.flow)?);
     let cosines = fit.cosines_of(job, &moved, &fit.spliced(job)?)?;

@@ -1,0 +1,37 @@
+samples <- simulateMultiome(cell_count = 600, gene_count = 30, sample_count = 4)
+reducedDim(samples, "PCA") <- prcomp(t(log1p(as.matrix(counts(samples)))), rank. = 2)$x
+first <- colnames(samples)[which.min(metadata(samples)$truth$cells$time)]
+run <- quietly(runOmikin(
+    samples,
+    root = first, batch = "sample", velocity_steps = 60, hidden_layers = 0, models = "ridge"
+))
+screen <- screenKnockouts(samples, model = run)
+drivers <- findDrivers(samples, model = run)
+
+test_that("a knock-out alone is that of the screen", {
+    alone <- omikinResult(screenKnockouts(samples, "Tf2", model = run), "effects")
+    all <- omikinResult(screen, "effects")
+    expect_identical(alone$log2_change, all$log2_change[all$regulator == "Tf2"])
+    expect_error(screenKnockouts(sce, model = fitted), "network model")
+})
+
+test_that("the drivers' plot holds their trends", {
+    drawn <- plotDrivers(drivers, genes = "Tf2")$data
+    trends <- omikinResult(drivers, "trends")
+    expect_identical(drawn$fitted, trends$fitted[trends$gene == "Tf2"])
+    expect_error(plotDrivers(screen), "findDrivers")
+})
+
+test_that("the plots of experiments can be drawn", {
+    compare <- function(...) quietly(testDifferential(samples, "sample", ..., model = run))
+    plots <- list(
+        plotDrivers(drivers), plotKnockouts(screen), plotKnockoutArrows(screen),
+        plotShifts(compare(c("sample1", "sample2"), cell_types = "cell_type")),
+        plotVolcano(compare("sample1", "sample2"), "s")
+    )
+    withr::local_pdf(tempfile())
+    for (plot in plots) {
+        expect_silent(ggplot2::ggplot_gtable(built <- ggplot2::ggplot_build(plot)))
+        expect_gt(max(vapply(built$data, nrow, 0)), 0)
+    }
+})
