@@ -23,6 +23,8 @@ use crate::data::{Dataset, Result};
 const POOLED_CONTRAST: f32 = 0.4;
 /// Of the paper's model, against the pooled fit of a target whose unspliced RNA is all noise.
 const GRANGER_WEIGHT: f32 = 0.3;
+/// The pooled fits count by this power of the unexplained variance: only where noise dominates.
+const NOISE_POWER: i32 = 4;
 /// Of a regulator's value in the cell itself, against its pooled past.
 const PRESENT_WEIGHT: f32 = 0.3;
 /// The paper's model explains a target's spliced RNA if less than this share of it is unspliced.
@@ -150,9 +152,10 @@ impl<'a> Prepared<'a> {
             let noise = 1.0 - granger.linear_r2.max(granger.network_r2).clamp(0.0, 1.0);
             let mut sources = vec![(GRANGER_WEIGHT, &lagged)];
             let weighed = readouts.iter().zip(&pooled);
-            sources.extend(
-                weighed.map(|(own, fits)| (noise * noise * own.weight, &fits[at].selection)),
-            );
+            sources
+                .extend(weighed.map(|(own, fits)| {
+                    (noise.powi(NOISE_POWER) * own.weight, &fits[at].selection)
+                }));
             fits.push(TargetFit {
                 response: kinds[self.targets.shard.start + at],
                 granger,

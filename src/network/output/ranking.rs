@@ -14,6 +14,7 @@ const EVEN_REGULATORS: f32 = 8.0;
 const LEAST_ASSOCIATION_WEIGHT: f32 = 0.05;
 /// The pooled evidence of a regulator that no fit chose.
 const LEAST_EVIDENCE: f64 = 1e-3;
+const POOLING_STEEPNESS: i32 = 4;
 const MOST_POWER: f64 = 1.5;
 
 #[derive(Debug, Clone, Copy)]
@@ -100,8 +101,8 @@ impl Model {
 
     /// Each regulator's factor, at most 1. Evidence that a gene regulates anything is the root mean
     /// square of its shares over all targets. Among all genes that tells the few regulators from the
-    /// rest, but within a list of true ones it is mostly noise. So it counts to the power of its
-    /// squared coefficient of variation, up to a bound.
+    /// rest, but within a list of true ones it is mostly noise. So its power rises steeply with its
+    /// coefficient of variation, up to a bound.
     fn pooled_evidence(&self) -> Vec<f32> {
         let mut squares = vec![0.0; self.regulators().len()];
         for (&regulator, &share) in self.fits.iter().flat_map(|fit| &fit.selection.shares) {
@@ -109,7 +110,9 @@ impl Model {
         }
         let evidence: Vec<f64> = squares.iter().map(|sum| sum.sqrt().max(LEAST_EVIDENCE)).collect();
         let most = evidence.iter().copied().fold(LEAST_EVIDENCE, f64::max);
-        let power = (sd(&evidence) / mean(&evidence)).powi(2).min(MOST_POWER);
+        let steepness =
+            if self.run.is_format1 { format1::POOLING_STEEPNESS } else { POOLING_STEEPNESS };
+        let power = (sd(&evidence) / mean(&evidence)).powi(steepness).min(MOST_POWER);
         let power = if self.settings.pool_evidence { power } else { 0.0 };
         evidence.iter().map(|own| (own / most).powf(power) as f32).collect()
     }

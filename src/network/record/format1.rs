@@ -13,6 +13,7 @@ use crate::network::{self, Weights};
 const NEARNESS_WEIGHT: f32 = 1e-3;
 /// Each sign starts with the evidence of this many sure edges.
 const SIGN_PRIOR: f32 = 3.0;
+pub const POOLING_STEEPNESS: i32 = 2;
 
 #[derive(Deserialize)]
 pub struct Model {
