@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::compute::Job;
-use crate::data::options::Scope;
+use crate::data::options::{READING, Scope};
 use crate::data::{Dataset, Options, Result, Results};
 use crate::io::model_file::Saved;
 use crate::{network, predict, velocity};
@@ -73,13 +73,21 @@ impl Model {
     pub fn apply(&self, job: &Job, dataset: &Dataset, given: &Options) -> Result<Results> {
         let own = |fitted: &Options, method| fitted.overridden_by(&given.applied_to(method));
         let mut results = Results::new();
+        let mut velocity = None;
         if let Some(model) = &self.velocity {
             let options = own(&model.options, Scope::Velocity);
-            results.nest("velocity/", &model.apply(job, dataset, &options)?);
+            let fit = velocity.insert(velocity::Fit::of_model(job, model, dataset, &options)?);
+            results.nest("velocity/", &fit.results(job, dataset, &options)?);
         }
         if let Some(model) = &self.network {
-            let options = own(&model.settings.options, Scope::Network);
-            results.nest("network/", &model.apply(job, dataset, &options)?);
+            let settings = network::Settings::of(&own(&model.settings.options, Scope::Network))?;
+            // As in the run, the velocity orders the cells, unless the caller asks for another way.
+            let follows = !settings.order.is_given()
+                && given.applied_to(Scope::Network) == given.only(READING);
+            let fit = velocity.filter(|_| follows);
+            let order = fit.as_ref().map(|fit| fit.order(job)).transpose()?;
+            let known = fit.as_ref().map(|fit| &**fit.cells()).zip(order.as_ref());
+            results.nest("network/", &model.apply_in(job, dataset, &settings, known)?);
         }
         if let Some(model) = &self.predict {
             let options = own(&model.options, Scope::Predict);

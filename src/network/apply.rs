@@ -37,7 +37,17 @@ impl Model {
         dataset: &Dataset,
         options: &Options,
     ) -> Result<Results> {
-        let settings = Settings::of(options)?;
+        self.apply_in(job, dataset, &Settings::of(options)?, None)
+    }
+
+    /// As `apply`, on the dataset's cells in this order if it is `known` already.
+    pub fn apply_in(
+        &self,
+        job: &Job,
+        dataset: &Dataset,
+        settings: &Settings,
+        known: Option<(&Cells, &Order)>,
+    ) -> Result<Results> {
         ensure!(
             settings.lags == self.settings.lags,
             Option,
@@ -59,7 +69,7 @@ impl Model {
             4.0 * dataset.cells.len() as f64 * columns as f64,
             "applying the network",
         )?;
-        let cells = self.order_cells(job, dataset, &settings)?;
+        let cells = self.order_cells(job, dataset, settings, known)?;
         let values = cells.values(Transcripts::Mature, &regulators);
         let (features, _) =
             lagged(job, &cells, &cells.loss, values, self.lags(), Some(&self.run.scalings))?;
@@ -113,11 +123,17 @@ impl Model {
         job: &Job,
         dataset: &Dataset,
         settings: &Settings,
+        known: Option<(&Cells, &Order)>,
     ) -> Result<OrderedCells> {
-        let reading = settings.cells.clone().for_new_cells(&self.settings.cells, dataset);
-        let cells = Cells::new(job, dataset, &reading)?;
-        let order = Order::find(job, dataset, &cells, &settings.order)?;
-        let mut cells = OrderedCells::new(job, &cells, &order, settings)?;
+        let mut cells = match known {
+            Some((cells, order)) => OrderedCells::new(job, cells, order, settings)?,
+            None => {
+                let reading = settings.cells.clone().for_new_cells(&self.settings.cells, dataset);
+                let cells = Cells::new(job, dataset, &reading)?;
+                let order = Order::find(job, dataset, &cells, &settings.order)?;
+                OrderedCells::new(job, &cells, &order, settings)?
+            }
+        };
         if cells.rna.scale == Scale::Counts {
             cells.rna.set_depth(self.run.depth);
         }

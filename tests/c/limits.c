@@ -15,7 +15,7 @@
 static omikin_context *context;
 static omikin_dataset *cells, *large;
 static omikin_model *model;
-static omikin_result *fitted, *contents;
+static omikin_result *fitted;
 static omikin_matrix ones = {.struct_size = sizeof ones};
 static uint8_t *bytes;
 static size_t size;
@@ -38,7 +38,7 @@ static omikin_status analyse(const char *name, const omikin_options *options) {
 static omikin_status other(const char *name, const omikin_options *options) {
     static const char *const file[] = {"large.h5ad"}, *const samples[] = {"a", "b"};
     static size_t rows[SIDE];
-    static float layer[400 * 30];
+    static float layer[600 * 60];
     const omikin_dataset *pair[] = {large, large};
     size_t count = 0;
 #define CALL(wanted, call) \
@@ -83,6 +83,7 @@ static const struct call {
     {analyse, "direction", "groups=cell_type known_transitions=stem>progenitor"},
     {analyse, "evaluate", ""},
     {analyse, "drivers", ""},
+    {analyse, "knockout", "perturb_genes=Tf1"},
     {other, "fit_network", QUICK_NETWORK},
     {other, "apply", ""},
     {other, "describe", ""},
@@ -162,7 +163,7 @@ int main(void) {
     omikin_options *options = options_from(CALLS[3].settings);
     OK(omikin_context_new(&context));
     OK(omikin_context_set_threads(context, 2));
-    cells = simulated("cell_count=400 gene_count=30 regulator_count=6 sample_count=2", &truth);
+    cells = simulated("cell_count=600 gene_count=60 regulator_count=10 sample_count=2", &truth);
     for (int side = 0; side < 2; side++) {
         const char *column = side ? "target" : "regulator";
         OK(omikin_dataset_set_column(cells, "reference", column, OMIKIN_TEXT,
@@ -172,7 +173,6 @@ int main(void) {
     OK(omikin_dataset_fit(cells, context, "run", options, &model, &fitted));
     OK(omikin_model_to_bytes(model, &bytes, &size));
     make_large();
-    OK(omikin_dataset_contents(large, &contents));
 
     int refusals = 0, squeezed = 0;
     for (const struct call *call = CALLS; call < CALLS + sizeof CALLS / sizeof *CALLS; call++) {

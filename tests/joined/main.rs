@@ -144,6 +144,18 @@ fn it_runs_what_the_input_allows() {
 }
 
 #[test]
+fn its_model_orders_new_cells_for_the_network_by_its_own_velocity() {
+    let mut dataset = Dataset { root: None, ..small("") };
+    dataset.rna.layers.remove("unspliced");
+    let given = options(&format!("{FEW_PREDICTIONS} {QUICK}"));
+    let (model, fitted) = run(|job| joined::run(job, &dataset, &given));
+    let applied = run(|job| model.apply(job, &dataset, &options("")));
+    assert_eq!(fitted.table("network/regulators").unwrap().nrows(), 8);
+    let explained = applied.table("network/transfer").unwrap().numbers("correlation").unwrap();
+    assert!(omikin::prep::stats::median(&explained) > 0.3, "{explained:?}");
+}
+
+#[test]
 fn samples_without_chromatin_work_and_threads_change_no_bit() {
     let (dataset, settings) =
         (small("sample_count=2 rna_only_samples=1"), format!("{QUICK} batch=sample"));

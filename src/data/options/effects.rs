@@ -78,74 +78,68 @@ impl Call<'_> {
     }
 }
 
-/// In an operation, these options have no effect in this case, for which there is this test.
-struct Idle(Scope, &'static [&'static str], &'static str, fn(&Call) -> bool);
+/// In these operations, these options have no effect in this case, for which there is this test.
+struct Idle(&'static [Scope], &'static [&'static str], &'static str, fn(&Call) -> bool);
 
 const NO_CHROMATIN: &str = "on an input without chromatin";
 
-const fn states_given(scope: Scope) -> Idle {
-    Idle(scope, &["terminal_count", "label_column"], "with `terminal_column`", |call| {
-        call.names("terminal_column")
-    })
-}
-
 #[rustfmt::skip]
 const IDLE: &[Idle] = &[
-    Idle(Velocity, &["corrected"], "without `batch`", |call| !call.names("batch")),
-    Idle(Velocity, &["link_reach", "link_p"], NO_CHROMATIN, |call| !call.has_chromatin),
-    Idle(Velocity, &["link_reach", "link_p"], "with `rna_only`",
+    Idle(&[Velocity], &["corrected"], "without `batch`", |call| !call.names("batch")),
+    Idle(&[Velocity], &["link_reach", "link_p"], NO_CHROMATIN, |call| !call.has_chromatin),
+    Idle(&[Velocity], &["link_reach", "link_p"], "with `rna_only`",
         |call| call.options.flag("rna_only")),
-    Idle(Velocity, &["link_p"], "with `link_reach` 0",
+    Idle(&[Velocity], &["link_p"], "with `link_reach` 0",
         |call| call.options.count("link_reach") == 0),
-    states_given(Velocity), states_given(Differential), states_given(Dynamics),
-    states_given(Drivers), states_given(Knockout), states_given(Perturb),
+    Idle(&Scope::ALL, &["terminal_count", "label_column"], "with `terminal_column`",
+        |call| call.names("terminal_column")),
 
-    Idle(Network, &["hidden_units", "network_steps"], "with `hidden_layers` 0",
+    Idle(&[Network], &["hidden_units", "network_steps"], "with `hidden_layers` 0",
         |call| call.options.count("hidden_layers") == 0),
-    Idle(Network, &["pseudotime", "root"], "with `graph` velocity",
+    Idle(&[Network], &["pseudotime", "root"], "with `graph` velocity",
         |call| call.is("graph", "velocity")),
-    Idle(Network, &["transition_graph", "velocity_layer"], "with `graph` pseudotime",
+    Idle(&[Network], &["transition_graph", "velocity_layer"], "with `graph` pseudotime",
         |call| call.is("graph", "pseudotime")),
-    Idle(Network, &["pseudotime", "root"], "with `transition_graph` or `velocity_layer`",
+    Idle(&[Network], &["pseudotime", "root"], "with `transition_graph` or `velocity_layer`",
         |call| call.has_transitions()),
-    Idle(Network, &["root"], "with `pseudotime`", |call| call.names("pseudotime")),
+    Idle(&[Network], &["root"], "with `pseudotime`", |call| call.names("pseudotime")),
 
-    Idle(Predict, &["variable_targets", "random_targets", "target_ranking"], "with `targets`",
+    Idle(&[Predict], &["variable_targets", "random_targets", "target_ranking"], "with `targets`",
         |call| !call.options.list("targets").is_empty()),
-    Idle(Predict, &["target_ranking"], "with `variable_targets` 0",
+    Idle(&[Predict], &["target_ranking"], "with `variable_targets` 0",
         |call| call.options.count("variable_targets") == 0),
-    Idle(Predict, &["trees", "forest_search"], "unless `models` has forest",
+    Idle(&[Predict], &["trees", "forest_search"], "unless `models` has forest",
         |call| !call.lists_any("models", &["forest"])),
-    Idle(Predict, &["mlp_epochs", "mlp_search"], "unless `models` has mlp",
+    Idle(&[Predict], &["mlp_epochs", "mlp_search"], "unless `models` has mlp",
         |call| !call.lists_any("models", &["mlp"])),
-    Idle(Predict, &["tuning"], "unless `models` has ridge, lasso or enet",
+    Idle(&[Predict], &["tuning"], "unless `models` has ridge, lasso or enet",
         |call| !call.lists_any("models", &["ridge", "lasso", "enet"])),
-    Idle(Predict, &["top_features"], "on the mlp, which has no importances",
+    Idle(&[Predict], &["top_features"], "on the mlp, which has no importances",
         |call| call.options.list("models") == ["mlp"]),
-    Idle(Predict, &["feature_genes", "top_features"], "unless `feature_sets` has rna or both",
+    Idle(&[Predict], &["feature_genes", "top_features"], "unless `feature_sets` has rna or both",
         |call| !call.lists_any("feature_sets", &["rna", "both"])),
-    Idle(Predict, &["peak_reach", "least_peaks"], "unless `feature_sets` has atac or both",
+    Idle(&[Predict], &["peak_reach", "least_peaks"], "unless `feature_sets` has atac or both",
         |call| !call.lists_any("feature_sets", &["atac", "both"])),
-    Idle(Predict, &["peak_reach", "least_peaks", "gain_splits", "gain_decoys", "embedding_peaks"],
+    Idle(&[Predict], &["peak_reach", "least_peaks", "gain_splits", "gain_decoys", "embedding_peaks"],
         NO_CHROMATIN, |call| !call.has_chromatin),
-    Idle(Predict, &["null_draws", "gain_splits", "gain_decoys"], "with `procedure` paper",
+    Idle(&[Predict], &["null_draws", "gain_splits", "gain_decoys"], "with `procedure` paper",
         |call| call.is("procedure", "paper")),
-    Idle(Predict, &["gain_splits", "gain_decoys"], "unless `feature_sets` has rna and both",
+    Idle(&[Predict], &["gain_splits", "gain_decoys"], "unless `feature_sets` has rna and both",
         |call| ["rna", "both"].iter().any(|set| !call.lists_any("feature_sets", &[set]))),
-    Idle(Predict, &["gain_decoys"], "with `gain_splits` 0",
+    Idle(&[Predict], &["gain_decoys"], "with `gain_splits` 0",
         |call| call.options.count("gain_splits") == 0),
-    Idle(Predict, &["qc_mads"], "unless `qc` is data", |call| !call.is("qc", "data")),
-    Idle(Predict, &["integration", "embedding_peaks", "embedding_steps"], "with `representation`",
+    Idle(&[Predict], &["qc_mads"], "unless `qc` is data", |call| !call.is("qc", "data")),
+    Idle(&[Predict], &["integration", "embedding_peaks", "embedding_steps"], "with `representation`",
         |call| call.names("representation")),
-    Idle(Predict, &["components", "embedding_genes"], "with `representation`",
+    Idle(&[Predict], &["components", "embedding_genes"], "with `representation`",
         |call| call.learns_no_embedding()),
-    Idle(Predict, &["embedding_genes"], "with `integration` lsi",
+    Idle(&[Predict], &["embedding_genes"], "with `integration` lsi",
         |call| call.is("integration", "lsi") && !call.is("procedure", "paper")),
-    Idle(Predict, &["embedding_peaks", "embedding_steps"],
+    Idle(&[Predict], &["embedding_peaks", "embedding_steps"],
         "unless `integration` is scvi_peakvi or multivi",
         |call| !call.is("integration", "scvi_peakvi") && !call.is("integration", "multivi")),
 
-    Idle(Simulate, &["scale"], "on simulate, which makes counts", |_| true),
+    Idle(&[Simulate], &["scale"], "on simulate, which makes counts", |_| true),
 ];
 
 impl Options {
@@ -172,7 +166,7 @@ impl Options {
         for (name, _) in self.given.iter().filter(|(_, value)| !value.asks_for_none()) {
             let case = |scope: &Scope| {
                 let holds = |idle: &&Idle| {
-                    idle.0 == *scope && idle.1.contains(&name.as_str()) && (idle.3)(&call)
+                    idle.0.contains(scope) && idle.1.contains(&name.as_str()) && (idle.3)(&call)
                 };
                 IDLE.iter().find(holds).map(|idle| idle.2)
             };
