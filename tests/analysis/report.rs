@@ -42,7 +42,12 @@ fn every_part_is_shown_offline_and_names_stay_text() {
         results.nest("predict/", &predict::fit(job, &dataset, &few)?.1);
         results.nest(
             "network/",
-            &network::fit(job, &dataset, &options("genes=30 hidden_layers=0 subsamples=2"))?.1,
+            &network::fit(
+                job,
+                &dataset,
+                &options("genes=30 hidden_layers=0 subsamples=2 max_fdr=1"),
+            )?
+            .1,
         );
         report::add_layout(job, &dataset, &mut results, 0)
     });

@@ -45,7 +45,7 @@ fn velocity_writes_its_layers_and_a_model_that_the_other_commands_take() {
 fn network_lists_every_pair_best_first_and_its_shards_merge_to_the_same_file() {
     let folder = Folder::new();
     folder.write("tfs.txt", "Tf1\nTf2\n");
-    let network = "network in.h5mu --regulators tfs.txt";
+    let network = "network in.h5mu --regulators tfs.txt --max-fdr 1";
     folder.succeeds(&format!(
         "{network} --max-fdr 1 -o edges.tsv --graphml edges.graphml --scenic scenic.tsv"
     ));

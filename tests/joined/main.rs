@@ -100,8 +100,10 @@ fn the_gene_table_agrees_with_the_three_methods() {
     };
     let of = |name: &str| results.table(name).unwrap();
     assert_eq!(rows(of("velocity/genes"), "gene", "gamma"), [first("gamma")]);
-    let leading: Vec<String> = first("top_regulators").split(", ").map(String::from).collect();
-    assert_eq!(rows(of("network/edges"), "target", "regulator")[..leading.len()], leading);
+    let [regulators, rates] = ["regulator", "fdr"].map(|c| rows(of("network/edges"), "target", c));
+    let passing = regulators.into_iter().zip(rates).filter(|e| e.1.parse::<f64>().unwrap() <= 0.1);
+    let leading: Vec<String> = passing.map(|edge| edge.0).take(3).collect();
+    assert_eq!(leading.join(", "), first("top_regulators"));
     assert_eq!(rows(of("predict/gain"), "gene", "atac"), [first("spearman_atac")]);
     let true_peaks = rows(simulated.truth.table("links").unwrap(), "gene", "peak");
     assert!(true_peaks.iter().any(|peak| first("top_peaks").starts_with(peak)));
