@@ -62,6 +62,12 @@ fn droplets_are_found_whether_few_or_many_and_faint_or_full() {
 }
 
 #[test]
+fn droplets_that_outweigh_the_cells_are_found() {
+    let (cells, droplets) = called(&ambient(6000, 0.08, 0.0));
+    assert!(cells <= 4 && droplets >= 5985, "{cells}; {droplets}");
+}
+
+#[test]
 fn shallow_cells_are_kept() {
     assert_eq!(called(&Csr::new(CELLS.ncols())), (0, 0));
     let (deep, shallow) = called(&thinned(&CELLS, 0.2));

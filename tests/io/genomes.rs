@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use omikin::data::{Dataset, Omic};
+use omikin::data::{Csr, Dataset, Omic};
 use omikin::prep::genome::{Genome, gene_sites, merge_pooled_peaks};
 
 use crate::common::{run, simulation};
@@ -70,6 +70,13 @@ fn peaks_of_separate_calls_are_merged_and_others_that_overlap_are_not() {
     assert_eq!(merged.atac.features, ["chr1:50-700", "chr2:100-900", "chr3:1-90"]);
     let expected = |cell, peak| usize::from(peak < 2 || cell >= 200) * FRAGMENTS(cell, peak % 2);
     assert_eq!(peaks(&merged), &table(0..300, 3, expected));
+    let is_called = |cell: usize, peak: usize| cell / 100 == (peak / 2).min(2);
+    let mut with_gaps = apart.clone();
+    let gap =
+        |(cell, peak)| if is_called(cell, peak) { peaks(&apart).get(cell, peak) } else { f32::NAN };
+    let dense = ndarray::Array2::from_shape_fn((300, 7), gap);
+    with_gaps.set_layer(Omic::Atac, "X", Csr::from_dense(dense.view())).unwrap();
+    assert!(run(|job| merge_pooled_peaks(job, &with_gaps)) == merged);
     let together = three_calls(FRAGMENTS);
     assert!(matches!(run(|job| merge_pooled_peaks(job, &together)), Cow::Borrowed(_)));
 }

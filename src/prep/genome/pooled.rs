@@ -1,5 +1,5 @@
 //! Peaks that were called for each sample apart and then pooled. One open site is then several
-//! overlapping features, each of them zero outside its own sample.
+//! overlapping features, each of them zero outside its own sample, or NaN if the matrix was dense.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -65,7 +65,8 @@ pub fn merge_pooled_peaks<'a>(job: &Job, dataset: &'a Dataset) -> Result<Cow<'a,
     merged.atac.columns = Default::default();
     for layer in merged.atac.layers.values_mut() {
         job.require_memory(8.0 * layer.nnz() as f64, "merging peaks")?;
-        let row = |cell| layer.entries(cell).map(|(peak, count)| (places[peak], count));
+        let called = |cell| layer.entries(cell).filter(|(_, count)| !count.is_nan());
+        let row = |cell| called(cell).map(|(peak, count)| (places[peak], count));
         *layer = Arc::new(Csr::from_rows(kept.len(), (0..layer.nrows()).map(row)));
         job.check()?;
     }
@@ -92,15 +93,15 @@ fn are_separate_calls(
         _ => false,
     };
     let is_paired: Vec<bool> = (0..ranges.len()).map(overlaps_leader).collect();
-    let open = counts.column_totals(|_| 1.0);
+    let open = counts.column_totals(|count| f64::from(count > 0.0));
     let pairs = (0..ranges.len()).filter(|&peak| is_paired[peak]);
     let expected =
         pairs.map(|peak| open[peak] * open[leaders[peak]]).sum::<f64>() / counts.nrows() as f64;
     let mut together = 0;
     for cell in 0..counts.nrows() {
         job.check()?;
-        let paired = counts.entries(cell).filter(|&(peak, _)| is_paired[peak]);
-        together += paired.filter(|&(peak, _)| counts.get(cell, leaders[peak]) != 0.0).count();
+        let paired = counts.entries(cell).filter(|&(peak, count)| is_paired[peak] && count > 0.0);
+        together += paired.filter(|&(peak, _)| counts.get(cell, leaders[peak]) > 0.0).count();
     }
     Ok(expected >= LEAST_EXPECTED && (together as f64) < MOST_TOGETHER * expected)
 }

@@ -16,7 +16,7 @@ pub const EMPTY_DROPLET: &str = "empty droplet";
 pub const LEAST_GENES_TO_JUDGE: usize = 30;
 /// A barcode under both this share of a typical cell and this many counts is empty in any case.
 const TRACE: (f64, f64) = (0.05, 100.0);
-/// A barcode with this share of a typical cell's counts is a cell in any case.
+/// A barcode with this share of a deep cell's counts is a cell in any case.
 const SURELY_A_CELL: f64 = 1.0 / 3.0;
 /// Barcodes are ambient if they diverge by less than this share of what cells do...
 const AMBIENT_DIVERGENCE: f64 = 0.25;
@@ -33,12 +33,15 @@ pub fn empty_droplets(rna: &Csr) -> Vec<bool> {
     let detected = || (0..rna.nrows()).map(|cell| rna.row(cell).0.len() as f64).collect();
     let totals: Vec<f64> = if are_counts { rna.row_sums() } else { detected() };
     let ascending: Vec<usize> = order(&totals).into_iter().filter(|&at| totals[at] > 0.0).collect();
-    let typical = typical_total(&totals, &ascending);
-    let trace = (TRACE.0 * typical).min(TRACE.1);
-    let barcodes = Barcodes { counts: rna, totals: &totals };
-    let ambient = are_counts.then(|| barcodes.deepest_ambient(&ascending, typical, trace));
-    let ambient = ambient.flatten().unwrap_or(0.0);
-    totals.iter().map(|&total| total < trace || total <= ambient).collect()
+    let trace = (TRACE.0 * total_at(0.5, &totals, &ascending)).min(TRACE.1);
+    let mut is_empty = Vec::from_iter(totals.iter().map(|&total| total < trace));
+    if are_counts {
+        // Droplets can hold most of a library's counts, so the median count may lie in one.
+        let deep = total_at(0.75, &totals, &ascending);
+        let barcodes = Barcodes { counts: rna, totals: &totals };
+        barcodes.ambient(&ascending, deep, trace).into_iter().for_each(|at| is_empty[at] = true);
+    }
+    is_empty
 }
 
 /// The most cells that count as a handful among so many.
@@ -46,16 +49,16 @@ pub fn handful(cells: usize) -> usize {
     (cells / 30).min(12)
 }
 
-/// The total of the barcode that holds the median count, which is a cell however many are empty.
-/// The deepest handful have no say, as they may be clumps.
-fn typical_total(totals: &[f64], ascending: &[usize]) -> f64 {
+/// The total of the barcode up to which this share of all counts lies, which is a cell however many
+/// are nearly empty. The deepest handful have no say, as they may be clumps.
+fn total_at(share: f64, totals: &[f64], ascending: &[usize]) -> f64 {
     let ascending = &ascending[..ascending.len() - handful(ascending.len())];
-    let mut rest = ascending.iter().map(|&at| totals[at]).sum::<f64>() / 2.0;
-    let reaches_half = |total: &f64| {
+    let mut rest = ascending.iter().map(|&at| totals[at]).sum::<f64>() * share;
+    let reaches_share = |total: &f64| {
         rest -= total;
         rest <= 0.0
     };
-    ascending.iter().map(|&at| totals[at]).find(reaches_half).unwrap_or(0.0)
+    ascending.iter().map(|&at| totals[at]).find(reaches_share).unwrap_or(0.0)
 }
 
 struct Barcodes<'a> {
@@ -95,13 +98,13 @@ impl Barcodes<'_> {
         barcodes.iter().map(divergence).collect()
     }
 
-    /// The total up to which barcodes are samples of one ambient profile, if there is one.
-    fn deepest_ambient(&self, ascending: &[usize], typical: f64, trace: f64) -> Option<f64> {
+    /// The barcodes that are samples of one ambient profile, if there is one.
+    fn ambient(&self, ascending: &[usize], deep: f64, trace: f64) -> Vec<usize> {
         let under = |total: f64| ascending.partition_point(|&at| self.totals[at] < total);
-        let (shallow, cells) = ascending.split_at(under((SURELY_A_CELL * typical).max(2.0)));
+        let (shallow, cells) = ascending.split_at(under((SURELY_A_CELL * deep).max(2.0)));
         let first_judged = under(trace.max(2.0));
         if first_judged >= shallow.len() || cells.is_empty() {
-            return None;
+            return Vec::new();
         }
         // The deepest of the shallow barcodes are the likeliest to be cells.
         let pooled = (3 * shallow.len()).div_ceil(4);
@@ -118,24 +121,31 @@ impl Barcodes<'_> {
         // The change point at which the precision-weighted evidence for ambient RNA is greatest.
         let judged = self.divergences(&shallow[first_judged..], &ambient, &weights);
         let (mut evidence, mut precision, mut best) = (0.0, 0.0, None);
+        let mut look_ambient = Vec::new();
         for (rank, divergence) in (first_judged..).zip(judged) {
             let n = self.totals[shallow[rank]];
             let variance = spread / (n * (n - 1.0)) + (of_cells / 3.0).powi(2);
             // A pool's own noise draws it towards its members, and away from the others.
             let divergence = divergence + if rank < pooled { noise } else { -noise };
+            look_ambient.extend((divergence < bound).then_some(shallow[rank]));
             evidence += (bound - divergence.min(of_cells + 3.0 * variance.sqrt())) / variance;
             precision += variance.recip();
             if best.is_none_or(|(most, _, _)| evidence > most) {
                 best = Some((evidence, precision, rank));
             }
         }
-        let (evidence, precision, last) = best?;
+        let (evidence, precision, last) = best.expect("a judged barcode");
         // Evidence beyond what pure ambient RNA would give is chance.
         let z = evidence.min(bound * precision) / precision.sqrt();
         // One small cell type is uniform too, but it is a minority with a profile of its own.
         let gaps = ambient.shares.iter().zip(&tissue.shares).map(|(a, t)| (a - t).powi(2));
         let from_tissue = gaps.zip(&weights).map(|(gap, w)| w * gap).sum::<f64>() - noise;
         let is_ambient = from_tissue < bound / 2.0 || 2 * last >= ascending.len();
-        (z > LEAST_Z && is_ambient).then(|| self.totals[shallow[last]])
+        if !(z > LEAST_Z && is_ambient) {
+            return Vec::new();
+        }
+        // Past the change point droplets and cells mingle, and are deep enough to be judged singly.
+        let below = shallow.iter().filter(|&&at| self.totals[at] <= self.totals[shallow[last]]);
+        below.copied().chain(look_ambient).collect()
     }
 }
