@@ -121,19 +121,27 @@ impl Survey<'_> {
     }
 
     fn velocity(&self) -> Finding {
-        self.splicing()?;
+        let dataset = self.dataset;
+        let has_peaks = dataset.has_atac() && !self.options.flag("rna_only");
+        let has_chromatin = has_peaks && gene_peaks::can_link(dataset);
+        let source = match scale::splicing_if_usable(dataset, self.scale)? {
+            Ok(_) if has_chromatin => "from chromatin and RNA",
+            Ok(_) if has_peaks => "from RNA alone; `annotation` would let it use the peaks",
+            Ok(_) => "from RNA alone",
+            Err(_) if has_chromatin && self.scale == Scale::Counts => {
+                self.expression()?;
+                "from chromatin's lead over RNA, without unspliced counts"
+            }
+            Err(cause) => return Err(cause.error()),
+        };
         self.require_cells(velocity::LEAST_CELLS)?;
-        if !self.dataset.has_atac() || self.options.flag("rna_only") {
-            return Ok("from RNA alone".into());
+        if has_peaks {
+            self.chromatin()?;
         }
-        self.chromatin()?;
-        if !gene_peaks::can_link(self.dataset) {
-            return Ok("from RNA alone; `annotation` would let it use the peaks".into());
-        }
-        if !self.dataset.tables.contains_key("peak_annotation") {
+        if has_chromatin && !dataset.tables.contains_key("peak_annotation") {
             self.gene_positions()?;
         }
-        Ok("from chromatin and RNA".into())
+        Ok(source.into())
     }
 
     fn network(&self) -> Finding {

@@ -45,7 +45,7 @@ fn it_says_why_a_method_cannot_run() {
         .unwrap()
         .texts("detail")
         .unwrap();
-    for (detail, cause) in details.iter().zip(["\"spliced\"", "`root`", "at least 30"]) {
+    for (detail, cause) in details.iter().zip(["at least 20", "`root`", "at least 30"]) {
         assert_mentions(detail, &[cause]);
     }
 }
@@ -68,11 +68,15 @@ fn a_method_runs_just_when_it_says_so() {
         (changed(|it| it.rna.columns = Default::default()), [true, true, false]),
         (
             changed(|it| (it.root, _) = (None, it.rna.layers.remove("unspliced"))),
-            [false, false, true],
+            [true, false, true],
         ),
+        (changed(|it| (it.root, _) = (Some(0), it.rna.layers.remove("unspliced"))), [true; 3]),
         (
-            changed(|it| (it.root, _) = (Some(0), it.rna.layers.remove("unspliced"))),
-            [false, true, true],
+            changed(|it| {
+                (it.root, it.atac, _) =
+                    (None, Default::default(), it.rna.layers.remove("unspliced"))
+            }),
+            [false, false, true],
         ),
     ];
     let quick = [
