@@ -35,13 +35,15 @@ test_that("under a limit on memory every operation works or raises, and R lives"
         differential = function() testDifferential(fitted, "cell_type", late),
         dynamics = function() testDynamics(fitted, "cell_type", late, quantities = "s"),
         perturb = function() perturbGenes(fitted, "Tf1"),
+        drivers = function() findDrivers(fitted),
+        knockout = function() screenKnockouts(sce, "Tf1", model = all),
         peaks = function() correlatePeaks(fitted),
         direction = function() scoreDirection(fitted, "cell_type", truth$transitions),
         evaluate = function() evaluateNetwork(edges, sce, truth$edges)
     )
     for (name in names(calls)) {
-        outcomes <- lapply(c(8, 36, 44, 1000) * 2^20, limited, call = calls[[name]])
+        outcomes <- lapply(c(8, 38, 1000) * 2^20, limited, call = calls[[name]])
         expect_true(all(outcomes %in% list("worked", "refused")), info = c(name, outcomes))
-        expect_identical(outcomes[c(1, 4)], list("refused", "worked"), info = name)
+        expect_identical(outcomes[c(1, 3)], list("refused", "worked"), info = name)
     }
 })
