@@ -8,8 +8,9 @@ use crate::{Folder, QUICK_PREDICT, QUICK_VELOCITY};
 #[test]
 fn velocity_writes_its_layers_and_a_model_that_the_other_commands_take() {
     let folder = Folder::new();
-    folder
-        .succeeds(&format!("velocity in.h5mu -o out.h5ad --save-model v.omikin {QUICK_VELOCITY}"));
+    folder.succeeds(&format!(
+        "velocity in.h5mu -o out.h5ad --save-model v.omikin --root cell1 {QUICK_VELOCITY}"
+    ));
     folder.succeeds("apply in.h5mu --model v.omikin -o again.h5ad");
     for file in ["out.h5ad", "again.h5ad"] {
         let path = folder.0.path().join(file);
@@ -46,9 +47,7 @@ fn network_lists_every_pair_best_first_and_its_shards_merge_to_the_same_file() {
     let folder = Folder::new();
     folder.write("tfs.txt", "Tf1\nTf2\n");
     let network = "network in.h5mu --regulators tfs.txt --max-fdr 1";
-    folder.succeeds(&format!(
-        "{network} --max-fdr 1 -o edges.tsv --graphml edges.graphml --scenic scenic.tsv"
-    ));
+    folder.succeeds(&format!("{network} -o edges.tsv --graphml edges.graphml --scenic scenic.tsv"));
     let edges = folder.text("edges.tsv");
     assert!(edges.starts_with("regulator\ttarget\tscore\tsign\tlag\tspeed"));
     let score = |line: &str| line.split('\t').nth(2).unwrap().parse().unwrap();
@@ -61,7 +60,7 @@ fn network_lists_every_pair_best_first_and_its_shards_merge_to_the_same_file() {
 
     for shard in 1..=2 {
         folder.succeeds(&format!(
-            "{network} --max-fdr 1 -o part.tsv --shards 2 --shard {shard} --save-model {shard}"
+            "{network} -o part.tsv --shards 2 --shard {shard} --save-model {shard}"
         ));
     }
     folder.succeeds("merge 2 1 -o merged.tsv");

@@ -100,9 +100,7 @@ fn the_gene_table_agrees_with_the_three_methods() {
     };
     let of = |name: &str| results.table(name).unwrap();
     assert_eq!(rows(of("velocity/genes"), "gene", "gamma"), [first("gamma")]);
-    let [regulators, rates] = ["regulator", "fdr"].map(|c| rows(of("network/edges"), "target", c));
-    let passing = regulators.into_iter().zip(rates).filter(|e| e.1.parse::<f64>().unwrap() <= 0.1);
-    let leading: Vec<String> = passing.map(|edge| edge.0).take(3).collect();
+    let leading = &rows(of("network/edges"), "target", "regulator")[..3];
     assert_eq!(leading.join(", "), first("top_regulators"));
     assert_eq!(rows(of("predict/gain"), "gene", "atac"), [first("spearman_atac")]);
     let true_peaks = rows(simulated.truth.table("links").unwrap(), "gene", "peak");

@@ -19,8 +19,8 @@ use omikin::data::options::Scope;
 use omikin::data::{Csr, Dataset, Entry, Omic, Options, Result, Results};
 use omikin::operations::{self, METHODS, Model};
 
-const CELLS: usize = 300;
-const GENES: usize = 30;
+const CELLS: usize = 400;
+const GENES: usize = 60;
 
 /// Settings under which each method takes well under a second.
 fn quick(method: Scope) -> Options {
@@ -57,7 +57,14 @@ fn fit(job: &Job, method: Scope, dataset: &Dataset, settings: &str) -> Result<(M
 fn fitted(method: Scope, dataset: &Dataset, settings: &str) -> Results {
     let outcome = common::attempt(|job| fit(job, method, dataset, settings));
     let results = outcome.unwrap_or_else(|error| panic!("{method:?}: {error}")).1;
-    assert!(headline(method, &results).iter().any(|value| value.is_finite()), "{method:?}");
+    let known: Vec<bool> = headline(method, &results).iter().map(|x| x.is_finite()).collect();
+    match method {
+        // Few cells or genes may show no direction.
+        Scope::Velocity => {
+            assert_eq!(known, results.table("cells").unwrap().flags("directed").unwrap());
+        }
+        _ => assert!(known.contains(&true), "{method:?}"),
+    }
     for (name, entry) in results.iter() {
         if let (Entry::Dense(dense), "layers/velocity" | "layers/Ms") = (entry, name) {
             assert!(
@@ -85,6 +92,7 @@ fn headline(method: Scope, results: &Results) -> Vec<f64> {
 
 fn assert_as_baseline(method: Scope, results: &Results) {
     let bits = |results| headline(method, results).iter().map(|x| x.to_bits()).collect::<Vec<_>>();
+    assert!(headline(method, results).iter().any(|value| value.is_finite()), "{method:?}");
     assert!(bits(results) == bits(&baseline(method).1), "{method:?} differs");
 }
 

@@ -77,10 +77,12 @@ fn a_disconnected_graph_works_and_its_components_are_reported() {
         counts.slice_mut(s![CELLS / 2.., ..;2]).mapv_inplace(|count| count + 30.0);
     });
     fitted(Scope::Predict, &islands, "");
-    for (method, count) in [(Scope::Velocity, "islands"), (Scope::Network, "components")] {
-        let results = fitted(method, &islands, "");
-        assert_eq!(results.table("summary").unwrap().numbers(count).unwrap(), [2.0]);
-    }
+    let count = |method, column| {
+        fitted(method, &islands, "").table("summary").unwrap().numbers(column).unwrap()[0]
+    };
+    assert_eq!(count(Scope::Network, "components"), 2.0);
+    // The order also parts groups that are only thinly joined.
+    assert!(count(Scope::Velocity, "islands") >= 2.0);
 }
 
 #[test]

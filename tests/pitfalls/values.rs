@@ -67,11 +67,13 @@ fn nuclei_work_and_probe_libraries_are_refused_with_their_share() {
     let nuclei = with_layers(Omic::Rna, |name, counts| {
         *counts *= if name == "unspliced" { 7.0 } else { 1.0 };
     });
-    let probes = with_layers(Omic::Rna, |name, counts| {
+    let mut probes = with_layers(Omic::Rna, |name, counts| {
         if name == "unspliced" {
             counts.slice_mut(ndarray::s![2.., ..]).fill(0.0);
         }
     });
+    // Chromatin would give a direction in its place.
+    probes.atac = Default::default();
     for method in [Scope::Velocity, Scope::Network] {
         fitted(method, &nuclei, "");
         let message = refused(method, &probes, "");
