@@ -35,7 +35,8 @@ test_that("every plot can be drawn", {
         plotPhase(fitted, "Tf1"), plotCoupling(fitted, "Tf1"),
         plotVolcano(testDifferential(fitted, "cell_type", "late1"), "s"),
         plotDynamics(testDynamics(fitted, "cell_type", c("early1", "late1"))),
-        plotNetwork(edges, max_fdr = 1), plotNetwork(edges, 1, 1), plotRegulatorSpeeds(edges),
+        plotNetwork(edges, max_fdr = 1), plotNetwork(edges, 1, 1),
+        plotRegulatorSpeeds(quickNetwork(sce, root = root)),
         plotScores(scores), plotGains(scores), plotImportance(scores, "Gene9")
     )
     withr::local_pdf(tempfile())

@@ -18,7 +18,7 @@ test_that("velociraptor's arguments work, and other genes are NA", {
     chosen <- c(12, 3:9)
     out <- quickVelocity(sce,
         assay.X = "spliced", subset.row = chosen, use.dimred = "PCA",
-        layers = "velocity"
+        layers = "velocity", output_genes = rownames(sce)[chosen]
     )
     modelled <- unname(!is.na(rowSums(as.matrix(assay(out, "velocity")))))
     expect_identical(modelled, 1:12 %in% chosen)
