@@ -2,7 +2,7 @@
 
 use approx::assert_abs_diff_eq;
 use ndarray::{Array2, Axis};
-use omikin::data::{Csr, Table, random};
+use omikin::data::{Csr, Omic, Table, random};
 use omikin::prep::stats;
 use omikin::prep::transitions::Kernel;
 use omikin::velocity::analysis::direction::{LabelledGraph, mann_whitney};
@@ -97,6 +97,21 @@ fn a_gene_without_kinetics_is_perturbed_through_those_that_follow_it() {
         spliced.columns().into_iter().map(|own| stats::pearson(&own.to_vec(), &marks)),
     );
     assert!(stats::spearman(&changes[..GENES], &likeness) < -0.5 && changes[GENES] < -0.5);
+}
+
+#[test]
+fn a_perturbation_has_a_row_for_every_cell_and_a_column_for_every_gene() {
+    let mut dataset = FITTED.with_genes(&["Hormone".into()], |cell, _| (cell % 3) as f32);
+    for layer in ["spliced", "unspliced"] {
+        let emptied =
+            dataset.layer(Omic::Rna, layer).unwrap().map(|cell, _, x| x * f32::from(cell > 0));
+        dataset.set_layer(Omic::Rna, layer, emptied).unwrap();
+    }
+    let results = FITTED.analyse(perturb, &dataset, "perturb_genes=Hormone");
+    let cells = results.table("cells").unwrap();
+    assert_eq!(cells.texts("cell").unwrap(), *dataset.cells);
+    assert!(cells.numbers("state_change").unwrap()[0].is_nan());
+    assert_eq!(results.dense("layers/velocity_change").unwrap().dim(), (CELLS, GENES + 1));
 }
 
 #[test]

@@ -16,7 +16,7 @@ use crate::compute::Job;
 use crate::data::{Csr, Dataset, Entry, Options, Result, Results, Table};
 use crate::ensure;
 use crate::prep::{neighbours, transitions};
-use crate::velocity::{CHUNK, Fit, Model, Posterior, chunks};
+use crate::velocity::{CHUNK, Fit, Model, Posterior, chunks, expand};
 
 struct Settings {
     genes: Vec<String>,
@@ -170,7 +170,6 @@ pub fn perturb(
     let (time, count) = (fit.known_time(), usable.cells.len());
     let shift = |row| neighbours::squared_distance(was.z.row(row), moved.z.row(row)).sqrt();
     let mut cells = Table::new()
-        .with("cell", usable.cells.clone())
         .with("terminal_state", states::labels(&flow.terminals, count))
         .with("latent_time", time.clone())
         .with("time_change", Vec::from_iter(moved.time.iter().zip(time).map(|(a, b)| a - b)))
@@ -199,23 +198,30 @@ pub fn perturb(
         Vec::from_iter(modelled.chain(edit.others.iter().map(|&at| &*usable.rna.features[at])));
     let summary =
         Table::new().with("genes", vec![names.join(",")]).with("factor", vec![settings.factor]);
-    Ok(results
+    let layer = velocity_change(Arc::clone(&fit), moved, edit.others.len());
+    let results = results
         .with("summary", summary.with("cells", vec![count]))
         .with("cells", cells)
         .with("genes", gene_table(&fit, &edit, &quantities, &change.means))
         .with("fates", fate_table(&flow, &fates))
         .with("graphs/force", force)
-        .with("layers/velocity_change", velocity_change(Arc::clone(&fit), moved)))
+        .with("layers/velocity_change", layer);
+    expand::to_all_cells(results, &dataset.cells, &fit.cells().status)
 }
 
-fn velocity_change(fit: Arc<Fit>, moved: Posterior) -> Entry {
-    let shape = (moved.time.len(), fit.model.genes.len());
+/// With a column of zeros for each of the `others`, which end the table of genes.
+fn velocity_change(fit: Arc<Fit>, moved: Posterior, others: usize) -> Entry {
+    let shape = (moved.time.len(), fit.model.genes.len() + others);
     Entry::deferred(shape, move || {
-        let genes = Vec::from_iter(0..shape.1);
+        let genes = Vec::from_iter(0..fit.model.genes.len());
         chunks::stack(&Vec::from_iter(0..shape.0), shape.1, &|rows| {
             let velocity =
                 |posterior| fit.decode_means(posterior, rows, &genes).map(|own| own.velocity);
-            Ok(velocity(&moved)? - velocity(&fit.posterior)?)
+            let (change, zeros) = (
+                velocity(&moved)? - velocity(&fit.posterior)?,
+                Array2::zeros((rows.len(), others)),
+            );
+            Ok(crate::cells::side_by_side(&[change.view(), zeros.view()]))
         })
     })
 }
