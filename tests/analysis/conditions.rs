@@ -5,10 +5,9 @@ use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use omikin::compute::Context;
-use omikin::data::{Dataset, Results, Table, random};
+use omikin::data::{Dataset, Results, Table};
 use omikin::prep::stats;
 use omikin::velocity::analysis::{differential, dynamics};
-use rand::RngExt;
 
 use crate::common::{assert_same_bits, simulation};
 use crate::fitted::{Fitted, GENES};
@@ -44,12 +43,13 @@ fn treated(fitted: &str) -> (Fitted, BTreeSet<String>) {
             split(simulated.dataset, [0, 1, 2]),
             |cell| if is_treated(cell) { 0.25 } else { 1.0 },
         );
-    let (fates, mut rng) = (
-        simulated.truth.table("cells").unwrap().numbers("fate").unwrap(),
-        random::stream(0, "lost", 0),
-    );
-    let kept = (0..fates.len())
-        .filter(|&cell| !is_treated(cell) || fates[cell] == 1.0 || rng.random_bool(0.33));
+    let [fates, times] =
+        ["fate", "time"].map(|own| simulated.truth.table("cells").unwrap().numbers(own).unwrap());
+    // Cells are lost evenly along time, so that chance plants no shift there.
+    let mut lost = stats::order(&times);
+    lost.retain(|&cell| is_treated(cell) && fates[cell] == 2.0);
+    let lost = BTreeSet::from_iter(lost.chunks(3).flat_map(|three| &three[1..]));
+    let kept = (0..fates.len()).filter(|cell| !lost.contains(cell));
     simulated.dataset = dataset.select_cells(&Vec::from_iter(kept));
     (Fitted::of(simulated, fitted), planted)
 }

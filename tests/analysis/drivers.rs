@@ -79,7 +79,11 @@ fn counts_dealt_at_random_drive_nothing() {
     let orders = Vec::from_iter(
         (0..GENES as u64).map(|at| random::permutation(&mut random::stream(0, "dealt", at), CELLS)),
     );
-    let dataset = FITTED.with_genes(&names, |cell, at| spliced.get(orders[at][cell], at));
+    // Depth differs between the fates, so a dealt count is brought to its new cell's.
+    let depths = FITTED.dataset.layer(Omic::Rna, "X").unwrap().row_sums();
+    let dataset = FITTED.with_genes(&names, |cell, at| {
+        spliced.get(orders[at][cell], at) * (depths[cell] / depths[orders[at][cell]]) as f32
+    });
     let results = FITTED.analyse(drivers, &dataset, &format!("test_genes={}", names.join(",")));
     let [p_values, fdr] =
         ["p_value", "fdr"].map(|column| results.table("drivers").unwrap().numbers(column).unwrap());

@@ -62,6 +62,7 @@ impl Fitted {
         let mut dataset = Dataset::new(self.dataset.cells.clone()).unwrap();
         dataset.set_features(Omic::Rna, [&self.dataset.rna.features, names].concat()).unwrap();
         dataset.atac = self.dataset.atac.clone();
+        dataset.cell_columns = self.dataset.cell_columns.clone();
         for (layer, added) in [("spliced", names.len()), ("unspliced", 0)] {
             let own = self.dataset.layer(Omic::Rna, layer).unwrap();
             let row = |cell| {

@@ -184,7 +184,7 @@ fn bad_groups_are_refused_by_name() {
         ("groups=cell_type group_1=neuron", "\"neuron\" is not in the data"),
         ("groups=cell_type group_1=stem group_2=stem", "in both groups"),
         ("groups=sample group_1=sample1", "group 2 (\"\") has 0 usable cells"),
-        ("groups=cell_type group_1=stem test_genes=Actb", "none of the 1 genes"),
+        ("groups=cell_type group_1=stem test_genes=Actb", "none of the 1 listed genes"),
     ] {
         let message = FITTED.refusal(differential, settings);
         assert!(message.contains(cause), "{message}");

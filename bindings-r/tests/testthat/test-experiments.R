@@ -5,11 +5,11 @@ run <- quietly(runOmikin(
     samples,
     root = first, batch = "sample", velocity_steps = 60, hidden_layers = 0, models = "ridge"
 ))
-screen <- screenKnockouts(samples, model = run)
+screen <- quietly(screenKnockouts(samples, model = run))
 drivers <- findDrivers(samples, model = run)
 
 test_that("a knock-out alone is that of the screen", {
-    alone <- omikinResult(screenKnockouts(samples, "Tf2", model = run), "effects")
+    alone <- omikinResult(quietly(screenKnockouts(samples, "Tf2", model = run)), "effects")
     all <- omikinResult(screen, "effects")
     expect_identical(alone$log2_change, all$log2_change[all$regulator == "Tf2"])
     expect_error(screenKnockouts(sce, model = fitted), "network model")

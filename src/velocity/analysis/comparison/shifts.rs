@@ -44,7 +44,7 @@ fn classes(job: &Job, fit: &Fit, time: &[f32], settings: &Settings) -> Result<Ve
             let members = if_directed(&|row| f32::from(window_of(row) == window));
             classes.push(Class {
                 kind: "time",
-                name: format!("{:.2} to {:.2}", span[0], span[1]),
+                name: format!("from {:.2} to {:.2}", span[0], span[1]),
                 members,
             });
         }
