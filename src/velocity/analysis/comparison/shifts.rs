@@ -100,8 +100,12 @@ pub fn tables(
         };
         Vec::from_iter(shares.columns().into_iter().map(mean))
     });
-    let (fdr, ratios) =
-        (stats::adjust_fdr(&p_values), first.iter().zip(&second).map(|(a, b)| (a / b).log2()));
+    // Within each kind, or a clear shift in fates would lower the bar for the times.
+    let mut fdr = Vec::new();
+    for kind in classes.chunk_by(|a, b| a.kind == b.kind) {
+        fdr.extend(stats::adjust_fdr(&p_values[fdr.len()..][..kind.len()]));
+    }
+    let ratios = first.iter().zip(&second).map(|(a, b)| (a / b).log2());
     let named = Table::new()
         .with("kind", Vec::from_iter(classes.iter().map(|class| class.kind)))
         .with("name", Vec::from_iter(classes.iter().map(|class| &*class.name)));
