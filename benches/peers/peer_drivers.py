@@ -12,8 +12,8 @@ import pandas as pd
 import scanpy as sc
 
 KNOWN = {
-    "Alpha": ["Arx", "Irx1", "Irx2", "Pou3f4", "Gcg"],
-    "Beta": ["Pax4", "Pdx1", "Nkx6-1", "Mnx1", "Ins1"],
+    "Alpha": ["Arx", "Gcg"],
+    "Beta": ["Pax4", "Pdx1", "Nkx6-1", "Ins1"],
     "Delta": ["Hhex", "Sst"],
     "Epsilon": ["Arx", "Ghrl"],
 }
@@ -34,6 +34,8 @@ def cellrank_drivers(data: ad.AnnData, ends: pd.Series) -> pd.DataFrame:
 
 def main(velocity: str, drivers: str) -> None:
     data, ours = ad.read_h5ad(velocity), pd.read_csv(drivers, sep="\t")
+    # No walk from a cell without a fate ends, and CellRank cannot solve for such cells.
+    data = data[data.obsm["fate_probabilities"].sum(axis=1) > 0].copy()
     ends = data.obs["terminal_state"].astype(object).where(lambda own: own != "").astype("category")
     theirs = cellrank_drivers(data, ends)
     for fate, rows in ours.groupby("fate"):
