@@ -120,7 +120,8 @@ fn a_shift_in_fates_is_its_own_result_and_no_change_in_genes() {
         "the lost fate's regulators change by {with:.2} in matched states, {without:.2} without"
     );
     assert!(
-        without < with - 0.3
+        with.abs() < 0.1
+            && without < -0.25
             && significant(matched.table("differential").unwrap()).difference(planted).count() <= 2
     );
 }
