@@ -11,6 +11,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import fmean
 
 import anndata as ad
 import mudata as md
@@ -107,8 +108,9 @@ def pseudotime(result: ad.AnnData, root: str) -> Matrix:
     """scanpy's diffusion pseudotime, on its own graph."""
     counts = result.layers["spliced"] + result.layers["unspliced"]
     cells = ad.AnnData(counts, uns={"iroot": result.obs_names.get_loc(root)})
-    for step in (sc.pp.normalize_total, sc.pp.log1p, sc.pp.pca, sc.pp.neighbors, sc.tl.dpt):
+    for step in (sc.pp.normalize_total, sc.pp.log1p, sc.pp.pca, sc.pp.neighbors, sc.tl.diffmap):
         step(cells)
+    sc.tl.dpt(cells)
     return np.asarray(cells.obs["dpt_pseudotime"])
 
 
@@ -141,10 +143,10 @@ def against_truth(result: ad.AnnData, truth: ad.AnnData, root: str | None) -> di
     time = result.obs["cycle_phase" if cycles else "latent_time"].to_numpy()
     trend, directed = normalize(gradient(result, state, time, cycles)), result.obs["directed"]
     scores["like_trend"] = (trend * normalize(velocity)).sum(1)[directed].mean()
-    scores["shrinking_cbdir"] = np.mean(boundary_scores(state, state.mean(0) - state, truth))
+    scores["shrinking_cbdir"] = fmean(boundary_scores(state, state.mean(0) - state, truth))
     if root:
         plain = gradient(result, state, pseudotime(result, root))
-        scores["pseudotime_cbdir"] = np.mean(boundary_scores(state, plain, truth))
+        scores["pseudotime_cbdir"] = fmean(boundary_scores(state, plain, truth))
     if "velocity" in truth.layers:
         real = normalize(truth[:, used.var_names].to_df("velocity") / spread)
         scores["trend_cosine"] = (trend * real).sum(1)[directed].mean()
