@@ -28,6 +28,10 @@ pub mod io;
 
 pub mod joined;
 
+pub mod links;
+
+pub mod motifs;
+
 pub mod network;
 
 pub mod operations;

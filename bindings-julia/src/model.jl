@@ -90,7 +90,7 @@ function analyse(model::Model, dataset::Dataset, analysis; context::Context = Co
     end
 end
 
-"An analysis that needs no model."
+"An analysis that needs no model: `:links` tests which peaks follow which genes."
 function analyse(dataset::Dataset, analysis; context::Context = Context(), keywords...)
     options = Options(keywords)
     create(Result, context, dataset) do opened, out

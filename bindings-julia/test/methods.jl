@@ -40,3 +40,9 @@ end
     @test repr(part(model, :network)) == "Model(network)"
     @test apply(model, dataset)["velocity/layers/Ms"] == result["velocity/layers/Ms"]
 end
+
+@testset "links of peaks to genes" begin
+    links = analyse(dataset, :links; link_reach = 50_000)["links"]
+    @test links.distance == repeat([-40_000, 0, 8000], 12)
+    @test all(0 .< links.p_value .<= 1)
+end

@@ -1,6 +1,6 @@
 //! Draws the picture of a dataset's cells.
 
-use ndarray::{Array2, Axis};
+use ndarray::Axis;
 
 use super::chromatin::{self, nearly_all};
 use super::genes::{self, Selection};
@@ -12,7 +12,7 @@ use super::{
 use crate::compute::Job;
 use crate::data::{Dataset, Result};
 use crate::ensure;
-use crate::prep::gene_peaks::{self, GenePeaks};
+use crate::prep::gene_peaks::GenePeaks;
 use crate::prep::{graph, neighbours};
 
 /// Matches between samples improve once the first factors are divided out.
@@ -32,12 +32,10 @@ impl Linked {
         job: &Job,
         input: &Input,
         selection: &mut Selection,
-        points: &Array2<f32>,
         settings: &Settings,
     ) -> Result<Self> {
         let Selection { genes, status, .. } = selection;
-        let cells = gene_peaks::Cells { points: points.view(), batches: &input.samples.codes };
-        let peaks = GenePeaks::fit(job, &input.dataset, &cells, genes, &settings.linking)?;
+        let peaks = GenePeaks::fit(job, &input.dataset, genes, &settings.links)?;
         let has_peaks = peaks.genes_with_peaks();
         let places: Vec<usize> = (0..genes.len()).filter(|&at| has_peaks[at]).collect();
         ensure!(!places.is_empty(), Data, "no modelled gene has counts in a promoter peak");
@@ -79,7 +77,7 @@ impl Cells {
         job.progress(STAGE, 1, 4)?;
 
         let mut linked = chromatin::is_usable(&input.dataset, settings, &mut input.warnings)?
-            .then(|| Linked::find(job, &input, &mut selection, &components(&input), settings))
+            .then(|| Linked::find(job, &input, &mut selection, settings))
             .transpose()?;
         job.progress(STAGE, 2, 4)?;
 

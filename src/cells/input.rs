@@ -66,13 +66,15 @@ impl<'a> Input<'a> {
         if let (true, Err(cause)) = (whole.has_splicing(), &layers.nascent) {
             input.warnings.push(format!("unspliced counts are not used: {cause}"));
         }
-        for (reason, finding) in LOSSES {
-            let count = input.status.iter().filter(|&&own| own == reason).count();
-            if count > 0 {
-                input.warnings.push(format!("{count} cells {finding}, and are set aside"));
-            }
-        }
+        input.warnings.extend(Vec::from_iter(input.losses()));
         Ok(input)
+    }
+
+    fn losses(&self) -> impl Iterator<Item = String> {
+        LOSSES.into_iter().filter_map(|(reason, finding)| {
+            let count = self.status.iter().filter(|&&own| own == reason).count();
+            (count > 0).then(|| format!("{count} cells {finding}, and are set aside"))
+        })
     }
 
     fn keeping(
@@ -107,6 +109,13 @@ impl<'a> Input<'a> {
     pub fn graph(&self, settings: &Settings) -> Result<Option<&Csr>> {
         settings.neighbour_graph.as_ref().map(|name| self.dataset.graph(name)).transpose()
     }
+}
+
+/// The cells that every method keeps, for one that needs no more of their picture.
+pub fn usable<'a>(job: &Job, whole: &'a Dataset, settings: &Settings) -> Result<Cow<'a, Dataset>> {
+    let input = Input::read(job, whole, settings)?;
+    input.losses().for_each(|loss| job.warn(loss));
+    Ok(input.dataset)
 }
 
 /// A numeric cell column with no value missing. `role` says what it was given as.

@@ -18,7 +18,7 @@ mod strays;
 pub use align::{capture_ratio, count_units};
 pub use counts::{Counts, Layer, weighted_sums};
 pub use genes::least_detections;
-pub use input::finite_column;
+pub use input::{finite_column, usable};
 use ndarray::Array2;
 pub use order::Order;
 pub use reference::{ChromatinReference, Reference};

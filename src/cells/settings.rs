@@ -1,7 +1,7 @@
 //! The options that shape the picture of the cells.
 
-use super::FIXED_SEED;
 use crate::data::{Dataset, Options, Result};
+use crate::prep::gene_peaks::links;
 use crate::prep::scale::Scale;
 
 #[derive(Debug, Clone)]
@@ -18,8 +18,7 @@ pub struct Settings {
     pub neighbour_graph: Option<String>,
     /// Whether to link peaks to genes, if the dataset has both.
     pub chromatin: bool,
-    /// What the linking reads.
-    pub(super) linking: Options,
+    pub links: links::Settings,
 }
 
 impl Settings {
@@ -35,7 +34,7 @@ impl Settings {
             representation: options.text("representation"),
             neighbour_graph: options.text("neighbour_graph"),
             chromatin: !options.flag("rna_only"),
-            linking: options.clone().with("seed", FIXED_SEED)?,
+            links: links::Settings::of(options),
         })
     }
 

@@ -18,7 +18,7 @@ const PARSING_COST: usize = 5;
 /// A file's text as UTF-8, with any gzip undone.
 pub struct Text<'a> {
     pub budget: Budget<'a>,
-    source: Box<dyn BufRead + Send>,
+    pub(super) source: Box<dyn BufRead + Send>,
 }
 
 impl<'a> Text<'a> {
@@ -106,7 +106,7 @@ impl<'a> Text<'a> {
     }
 }
 
-fn failure(budget: &Budget, cause: &std::io::Error) -> Error {
+pub(super) fn failure(budget: &Budget, cause: &std::io::Error) -> Error {
     match cause.kind() {
         ErrorKind::UnexpectedEof | ErrorKind::InvalidData | ErrorKind::InvalidInput => {
             budget.malformed(format!("it is cut off or corrupt ({cause})"))

@@ -1,11 +1,14 @@
 //! Edges that are known beforehand: a reference to score against, or a prior to lean on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
-use super::genes::{Gene, Genes, names};
+use indexmap::IndexSet;
+
+use super::genes::{Gene, Genes, names, positions};
+use crate::compute::Job;
 use crate::data::names::{Lookup, examples};
 use crate::data::{Column, Dataset, Result, Table};
-use crate::ensure;
+use crate::{ensure, motifs};
 
 /// A regulator and a target, as places among a model's.
 pub type Pair = (u32, u32);
@@ -97,11 +100,30 @@ pub struct Site {
 }
 
 impl Priors {
-    pub fn read(dataset: &Dataset, genes: &Genes) -> Result<Self> {
-        let listed = KnownEdges::read(dataset, "prior", genes)?;
+    /// Peaks are linked to genes in these `cells` of the dataset.
+    pub fn read(
+        job: &Job,
+        dataset: &Dataset,
+        cells: &[usize],
+        genes: &Genes,
+        settings: &motifs::Settings,
+    ) -> Result<Self> {
+        let listed = KnownEdges::read(dataset, "prior", genes)?.map(|known| known.weights);
+        let [regulators, targets] = [&genes.regulators, &genes.targets].map(|all| positions(all));
+        let edges = motifs::prior(job, dataset, cells, &regulators, &targets, settings)?;
+        let places = |all: &[usize]| HashMap::<usize, u32>::from_iter(all.iter().copied().zip(0..));
+        let (regulators, targets) = (places(&regulators), places(&targets));
+        let (mut sites, mut site_names) = (BTreeMap::new(), IndexSet::new());
+        for edge in edges.into_iter().flatten().filter(|edge| edge.regulator != edge.target) {
+            let [peak, motif] =
+                [edge.peak, edge.motif].map(|name| site_names.insert_full(name).0 as u32);
+            let pair = (regulators[&edge.regulator], targets[&edge.target]);
+            sites.insert(pair, Site { weight: edge.weight, peak, motif });
+        }
         Ok(Self {
-            listed: listed.map(|known| known.weights).unwrap_or_default(),
-            ..Self::default()
+            listed: listed.unwrap_or_default(),
+            sites,
+            site_names: Vec::from_iter(site_names),
         })
     }
 }

@@ -102,7 +102,7 @@ impl<'a> Prepared<'a> {
         let shard = settings.shard.range(genes.targets.len());
         Ok(Self {
             reference: KnownEdges::read(dataset, "reference", &genes)?,
-            priors: Priors::read(dataset, &genes)?,
+            priors: Priors::read(job, dataset, &cells.usable, &genes, &settings.motifs)?,
             targets: Targets { itself: genes.selves(), shard },
             last_lag: if cells.directed > 0 { settings.lags } else { 1 },
             pooled_loss: cells.milder_loss(POOLED_CONTRAST),

@@ -5,6 +5,7 @@ use crate::cells::{self, order};
 use crate::compute::granger::{NetworkShape, Penalty};
 use crate::data::options::Scope;
 use crate::data::{Options, Result, Shard};
+use crate::motifs;
 
 #[derive(Debug, Clone)]
 pub struct Settings {
@@ -12,6 +13,7 @@ pub struct Settings {
     pub options: Options,
     pub cells: cells::Settings,
     pub order: order::Settings,
+    pub motifs: motifs::Settings,
     /// Empty unless the caller lists them.
     pub regulators: Vec<String>,
     pub targets: Vec<String>,
@@ -42,6 +44,7 @@ impl Settings {
             options: options.kept(Scope::Network),
             cells,
             order: order::Settings::for_network(options),
+            motifs: motifs::Settings::of(options),
             regulators: options.list("regulators"),
             targets: options.list("targets"),
             response: match options.choice("response").as_str() {

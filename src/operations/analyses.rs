@@ -79,4 +79,8 @@ pub const ANALYSES: &[Analysis] = &[
     },
 ];
 
-pub const DATASET_ANALYSES: &[DatasetAnalysis] = &[];
+pub const DATASET_ANALYSES: &[DatasetAnalysis] = &[DatasetAnalysis {
+    scope: Links,
+    about: "Test which peaks near each gene follow it",
+    run: crate::links::links,
+}];

@@ -52,13 +52,6 @@ pub fn size_factors(total: &Csr, scale: Scale) -> Vec<f32> {
     factors_to(typical_depth(&depths), &depths)
 }
 
-/// ln(1 + target · x / cell total): Seurat's LogNormalize when `target` is 10⁴.
-pub fn log_normalize(counts: &Csr, target: f32) -> Csr {
-    let totals: Vec<f32> = counts.row_sums().iter().map(|&total| total as f32).collect();
-    let factors = factors_to(target, &totals);
-    logged(counts.scale_rows(&factors))
-}
-
 /// ln(1 + x).
 pub fn logged(values: Csr) -> Csr {
     values.map_values(&logs)

@@ -29,7 +29,12 @@ pub fn with_blanks(table: &Table, places: &[Option<usize>]) -> Result<Table> {
 fn table(table: &Table, names: &[String], status: &[&str], kept: &[usize]) -> Result<Table> {
     let places = Vec::from_iter((0..names.len()).map(|cell| kept.binary_search(&cell).ok()));
     let all = Table::new().with("cell", names.to_vec()).with("status", status.to_vec());
-    joined(all, &with_blanks(table, &places)?)
+    let mut all = joined(all, &with_blanks(table, &places)?)?;
+    if let Ok(known) = table.numbers("direction_confidence") {
+        let confidence = places.iter().map(|place| place.map_or(0.0, |at| known[at]));
+        all.insert("direction_confidence", Vec::from_iter(confidence).into())?;
+    }
+    Ok(all)
 }
 
 /// Zeros, since one NaN makes scVelo drop a whole gene.

@@ -1,4 +1,4 @@
-//! Peaks to genes, the analyses of a velocity model, and the report.
+//! The analyses of a velocity model, and the report.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -8,7 +8,6 @@ mod drivers;
 mod fitted;
 mod flow;
 mod gaussian_process;
-mod gene_peaks;
 mod groups;
 mod kernel;
 mod knockout;

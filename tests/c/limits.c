@@ -101,6 +101,7 @@ static const struct call {
     {other, "set_graph", ""},
     {other, "contents", ""},
     {other, "inspect", ""},
+    {other, "links", ""},
 };
 
 /* Lets the process map so many bytes beyond those that it has. */

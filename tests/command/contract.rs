@@ -43,6 +43,17 @@ fn velocity_writes_its_layers_and_a_model_that_the_other_commands_take() {
 }
 
 #[test]
+fn links_lists_every_peak_in_reach_and_exports_the_linked_ones() {
+    let folder = Folder::new();
+    folder.succeeds("links in.h5mu -o links.tsv --bedpe links.bedpe --link-fdr 0.3");
+    let links = folder.text("links.tsv");
+    assert!(links.starts_with("gene\tpeak\tdistance\tcorrelation\tp_value\tfdr\tlinked"));
+    assert_eq!(links.lines().count(), 1 + 20 * 8);
+    let linked = links.lines().filter(|line| line.split('\t').nth(6) == Some("TRUE")).count();
+    assert!(linked > 0 && linked == folder.text("links.bedpe").lines().count());
+}
+
+#[test]
 fn network_lists_every_pair_best_first_and_its_shards_merge_to_the_same_file() {
     let folder = Folder::new();
     folder.write("tfs.txt", "Tf1\nTf2\n");

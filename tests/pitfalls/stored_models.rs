@@ -21,7 +21,7 @@ fn applied(model: &Model, cells: &Dataset) -> Vec<f64> {
 
 #[test]
 fn models_of_every_format_load_and_give_their_numbers() {
-    for folder in [1].map(folder) {
+    for folder in [1, 2].map(folder) {
         let cells = run(|job| omikin::io::read_sample(job, &[folder.join("cells.h5mu")]));
         let expected: [Vec<f64>; 3] =
             decode(&std::fs::read(folder.join("expected")).unwrap()).unwrap();
@@ -41,7 +41,10 @@ fn models_of_every_format_load_and_give_their_numbers() {
 fn write_the_current_format() {
     let folder = folder(FORMAT_VERSION);
     std::fs::create_dir_all(&folder).unwrap();
-    let cells = simulation("cell_count=120 gene_count=10 regulator_count=3").dataset;
+    let planted = simulation("cell_count=120 gene_count=10 regulator_count=3");
+    let time = planted.truth.table("cells").unwrap().numbers("time").unwrap();
+    // So few genes show no direction by themselves.
+    let cells = Dataset { root: Some(omikin::prep::stats::order(&time)[0]), ..planted.dataset };
     run(|job| omikin::io::write_dataset(job, &cells, &Results::new(), &folder.join("cells.h5mu")));
     let expected = METHODS.map(|method| {
         let small = if method == Scope::Predict { "variable_targets=1 trees=2" } else { "" };

@@ -2,7 +2,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use omikin::compute::Context;
 use omikin::compute::linalg::symmetric_eigen;
 use omikin::data::Csr;
-use omikin::prep::depth::log_normalize;
+use omikin::prep::depth::{factors_to, logged};
 use omikin::prep::lsi::Lsi;
 use omikin::prep::pca::Pca;
 use omikin::prep::svd;
@@ -76,7 +76,8 @@ fn identical_cells_have_no_components() {
 
 #[test]
 fn pca_agrees_with_seurat() {
-    let logged = log_normalize(&counts("rna"), 1e4);
+    let totals = Vec::from_iter(counts("rna").row_sums().iter().map(|&total| total as f32));
+    let logged = logged(counts("rna").scale_rows(&factors_to(1e4, &totals)));
     let scores = run(|job| Pca::fit(job, &logged, 30, 0)).project(&logged);
     assert_same_scores(scores.slice(s![.., ..8]), fixture("seurat_pca").view(), 2e-3);
 }

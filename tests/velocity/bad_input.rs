@@ -95,6 +95,7 @@ fn the_callers_graph_is_used_as_given() {
         );
     }
     planted.dataset.set_graph("own", Csr::from_triplets(500, 500, edges)).unwrap();
+    planted.dataset.root = Some(by_time[1]);
     let results = quick_fit(&planted.dataset, "neighbour_graph=own scale=normalized");
     assert!(time_agreement(&planted, &results) > 0.9);
     let counts =

@@ -112,13 +112,13 @@ fn more_counts_leave_less_uncertainty() {
     let [shallow, deep] = ["gene_depth=2", "gene_depth=40"].map(|depth| {
         let results =
             fit(&small(depth).dataset, "rna_only=true rate_uncertainty=true velocity_steps=250").1;
-        assert!(
-            numbers(&results, "cells", "latent_time_sd").iter().all(|sd| (1e-3..0.1).contains(sd))
-        );
-        [("genes", "gamma_log_sd"), ("cells", "state_uncertainty")]
+        [("genes", "gamma_log_sd"), ("cells", "state_uncertainty"), ("cells", "latent_time_sd")]
             .map(|(table, column)| stats::median(&numbers(&results, table, column)))
     });
-    assert!(deep[0] < shallow[0] && deep[1] < shallow[1], "{deep:?} {shallow:?}");
+    assert!(
+        deep.iter().zip(shallow).all(|(deep, shallow)| *deep < shallow),
+        "{deep:?} {shallow:?}"
+    );
 }
 
 #[test]

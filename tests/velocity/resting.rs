@@ -34,13 +34,14 @@ pub fn moving(results: &Results) -> Vec<bool> {
     let offered = velocities.filter(|name| results.contains(&format!("layers/{name}")));
     let velocities = Vec::from_iter(offered.map(|name| layer(results, name)));
     let (smoothed, moves) = (layer(results, "Ms"), results.sparse("graphs/transitions").unwrap());
+    let status = texts(results, "cells", "status");
     for (cell, &directed) in directed.iter().enumerate() {
         assert_eq!([time[cell].is_finite(), time_sd[cell].is_finite()], [directed; 2]);
         assert!(velocities.iter().all(|all| all.row(cell).iter().any(|&v| v != 0.0) == directed));
         assert!((0.0..=f64::from(directed)).contains(&confidence[cell]));
         assert!(directed || named.iter().all(|names| names[cell].is_empty()));
         assert!(directed || moves.entries(cell).eq([(cell, 1.0)]));
-        assert!(smoothed.row(cell).sum() > 0.0);
+        assert_eq!(smoothed.row(cell).sum() > 0.0, status[cell] == "ok");
     }
     directed
 }

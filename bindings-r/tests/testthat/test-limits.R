@@ -37,6 +37,7 @@ test_that("under a limit on memory every operation works or raises, and R lives"
         perturb = function() perturbGenes(fitted, "Tf1"),
         drivers = function() findDrivers(fitted),
         knockout = function() screenKnockouts(sce, "Tf1", model = all),
+        links = function() linkPeaks(sce),
         peaks = function() correlatePeaks(fitted),
         direction = function() scoreDirection(fitted, "cell_type", truth$transitions),
         evaluate = function() evaluateNetwork(edges, sce, truth$edges)

@@ -23,9 +23,11 @@ fn samples(arguments: &ArgMatches) -> Result<Vec<(String, Vec<PathBuf>)>> {
 }
 
 /// The side files that only some commands read. The others describe the cells, genes and peaks.
-const READERS: [(&str, &[Scope]); 5] = [
+const READERS: [(&str, &[Scope]); 7] = [
     ("reference", &[Scope::Network, Scope::Run, Scope::Evaluate]),
     ("prior", &[Scope::Network, Scope::Run]),
+    ("motifs", &[Scope::Network, Scope::Run]),
+    ("genome", &[Scope::Network, Scope::Run]),
     ("motifs", &[Scope::Network, Scope::Run]),
     ("genome", &[Scope::Network, Scope::Run]),
     ("transitions", &[Scope::Direction]),

@@ -30,6 +30,8 @@ pub const ENTRY_FILES: &[EntryFile] = &[
     file(Scope::Network, "scenic", "scenic", "Also write the edges as SCENIC takes them"),
     file(Scope::Network, "activity", "activity", "Also write each regulon's activity in each cell"),
     file(Scope::Network, "graphml", "graphml", "Also write the best edges as GraphML"),
+    file(Scope::Links, "output", "links", "A row for each peak within reach of each gene"),
+    file(Scope::Links, "bedpe", "bedpe", "Also write the linked pairs as BEDPE"),
     file(Scope::Simulate, "save_motifs", "motifs", "Also write the regulators' motifs, as JASPAR"),
     file(Scope::Simulate, "save_genome", "genome", "Also write a FASTA genome with their sites"),
 ];

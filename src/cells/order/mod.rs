@@ -23,7 +23,7 @@ pub use times::rise;
 use super::{Cells, finite_column};
 use crate::compute::Job;
 use crate::data::names::Lookup;
-use crate::data::{Csr, Dataset, Error, Result};
+use crate::data::{Csr, Dataset, Result};
 use crate::{bail, ensure};
 
 /// The SD of the prior on a cell's time, which runs from 0 to 1.
@@ -121,7 +121,7 @@ impl Order {
             job.info("the input is a velocity result, whose transitions order the cells");
             return given::stored_fit(cells);
         }
-        let root = if by_time { root(dataset, cells, settings)? } else { None };
+        let root = if by_time { root(job, dataset, cells, settings)? } else { None };
         let captured = settings.capture_time.as_ref().map(|name| capture_times(cells, name));
         let hints = infer::Hints { root, captured: captured.transpose()? };
         match (settings.prefer, require_signal(cells)) {
@@ -199,18 +199,18 @@ pub fn require_signal(cells: &Cells) -> Result<()> {
 }
 
 /// The row of the root that the settings or the dataset name.
-fn root(dataset: &Dataset, cells: &Cells, settings: &Settings) -> Result<Option<usize>> {
+fn root(job: &Job, dataset: &Dataset, cells: &Cells, settings: &Settings) -> Result<Option<usize>> {
     let named =
         settings.root.as_ref().map(|name| Lookup::new(&dataset.cells).one(name, "root cell"));
-    let row = |cell: usize| {
-        cells.kept.binary_search(&cell).map_err(|_| {
-            let (name, reason) = (&dataset.cells[cell], cells.status[cell]);
-            Error::Data(format!(
-                "the root cell {name:?} is set aside ({reason}); give another `root`"
-            ))
-        })
-    };
-    named.transpose()?.or(dataset.root).map(row).transpose()
+    let Some(cell) = named.transpose()?.or(dataset.root) else { return Ok(None) };
+    let row = cells.kept.binary_search(&cell).ok();
+    if row.is_none() {
+        let (name, reason) = (&dataset.cells[cell], cells.status[cell]);
+        let fault = format!("the root cell {name:?} is set aside ({reason})");
+        ensure!(settings.root.is_none(), Data, "{fault}; give another `root`");
+        job.warn(format!("{fault}, so the input's stored root is not used"));
+    }
+    Ok(row)
 }
 
 fn capture_times(cells: &Cells, column: &str) -> Result<Vec<f64>> {

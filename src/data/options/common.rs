@@ -57,11 +57,12 @@ pub const OPTIONS: &[Spec] = &[
     },
     Spec {
         name: "batch",
-        scopes: &[Velocity, Network],
+        scopes: &[Velocity, Network, Links],
         kind: Kind::Text,
         default: "",
         help: "Cell column that names each cell's sample. Each sample's capture of each gene is \
-               divided out, and in a velocity it gets its own rates.",
+               divided out, and in a velocity it gets its own rates. Links are tested within samples, \
+               which without it a column sample names.",
     },
     Spec {
         name: "reference_batch",

@@ -81,19 +81,21 @@ impl Call<'_> {
 /// In these operations, these options have no effect in this case, for which there is this test.
 struct Idle(&'static [Scope], &'static [&'static str], &'static str, fn(&Call) -> bool);
 
+const LINKING: &[&str] = &["link_reach", "link_fdr", "link_p"];
 const NO_CHROMATIN: &str = "on an input without chromatin";
 
 #[rustfmt::skip]
 const IDLE: &[Idle] = &[
     Idle(&[Velocity], &["corrected"], "without `batch`", |call| !call.names("batch")),
-    Idle(&[Velocity], &["link_reach", "link_p"], NO_CHROMATIN, |call| !call.has_chromatin),
-    Idle(&[Velocity], &["link_reach", "link_p"], "with `rna_only`",
+    Idle(&[Velocity], LINKING, NO_CHROMATIN, |call| !call.has_chromatin),
+    Idle(&[Velocity], LINKING, "with `rna_only`",
         |call| call.options.flag("rna_only")),
-    Idle(&[Velocity], &["link_p"], "with `link_reach` 0",
+    Idle(&[Velocity], &["link_fdr", "link_p"], "with `link_reach` 0",
         |call| call.options.count("link_reach") == 0),
     Idle(&Scope::ALL, &["terminal_count", "label_column"], "with `terminal_column`",
         |call| call.names("terminal_column")),
 
+    Idle(&[Network], LINKING, NO_CHROMATIN, |call| !call.has_chromatin),
     Idle(&[Network], &["hidden_units", "network_steps"], "with `hidden_layers` 0",
         |call| call.options.count("hidden_layers") == 0),
     Idle(&[Network], &["pseudotime", "root"], "with `graph` velocity",

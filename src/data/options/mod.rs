@@ -4,6 +4,7 @@
 mod analysis;
 mod common;
 mod effects;
+mod genome;
 mod integration;
 mod network;
 mod predict;
@@ -25,6 +26,7 @@ pub fn table() -> impl Iterator<Item = &'static Spec> {
     let topics = [
         common::OPTIONS,
         velocity::OPTIONS,
+        genome::OPTIONS,
         analysis::OPTIONS,
         network::OPTIONS,
         predict::OPTIONS,

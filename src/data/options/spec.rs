@@ -16,12 +16,13 @@ pub enum Scope {
     Peaks,
     Direction,
     Evaluate,
+    Links,
     Simulate,
     Inspect,
 }
 
 impl Scope {
-    pub const ALL: [Self; 14] = [
+    pub const ALL: [Self; 15] = [
         Self::Velocity,
         Self::Network,
         Self::Predict,
@@ -34,6 +35,7 @@ impl Scope {
         Self::Peaks,
         Self::Direction,
         Self::Evaluate,
+        Self::Links,
         Self::Simulate,
         Self::Inspect,
     ];

@@ -5,6 +5,7 @@ mod arc;
 mod cell_table;
 mod fragments;
 mod lists;
+mod motifs;
 mod sheet;
 mod typed;
 
@@ -31,6 +32,8 @@ pub const SIDE_FILES: &[(&str, &str)] = &[
         "Likely edges of the network: a table with the columns regulator, target and perhaps weight.",
     ),
     ("transitions", "Known changes of cell type: a table with the columns source and target."),
+    ("motifs", "Motifs in JASPAR's or MEME's format, whose sites make a prior for the network."),
+    ("genome", "The genome in which to seek those motifs: FASTA, gzipped or not."),
     ("fragments", "A 10x fragments.tsv.gz, for each cell's nucleosome signal and TSS enrichment."),
 ];
 
@@ -42,6 +45,8 @@ pub fn attach(job: &Job, dataset: &mut Dataset, kind: &str, path: &Path) -> Resu
         "feature_linkage" => arc::read_feature_linkage(job, path)?,
         "cell_table" => return cell_table::attach(job, dataset, path),
         "fragments" => return fragments::attach(job, dataset, path),
+        "motifs" => motifs::read(job, path)?,
+        "genome" => motifs::note_genome(path)?,
         "reference" | "prior" => lists::read_pairs(job, path, "regulator")?,
         "transitions" => lists::read_pairs(job, path, "source")?,
         _ => {

@@ -110,8 +110,8 @@ impl Annotation {
             scores[row] > LEAST_CORRELATION && ends[0][row].chromosome == ends[1][row].chromosome
         };
         for row in (0..table.nrows()).filter(strong) {
-            let evidence =
-                Evidence { correlation: scores[row], p_value: 10_f64.powf(-significances[row]) };
+            let p_value = 10_f64.powf(-significances[row]);
+            let evidence = Evidence { correlation: scores[row], p_value, fdr: None };
             for (peak_end, gene_end) in [(0, 1), (1, 0)] {
                 let owners: Vec<usize> = match (kinds[row].as_str(), gene_end) {
                     ("peak-gene", 1) | ("gene-peak", 0) => labels(&names[row])

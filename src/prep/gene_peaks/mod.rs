@@ -4,34 +4,33 @@
 //! gene positions; further peaks from ARC's feature linkage, else from the data.
 
 mod arc;
-mod computed;
+pub mod links;
+mod loci;
 
-use ndarray::ArrayView2;
+pub use loci::{Loci, promoter_window};
 use serde::{Deserialize, Serialize};
 
-use super::genome::{self, Genome, PROMOTER, Range};
+use super::genome::{self, Genome, Range};
 use super::scale;
 use crate::compute::{Job, sparse};
 use crate::data::names::examples;
-use crate::data::{Csr, Dataset, Options, Result, Table};
-use crate::ensure;
-
-/// What links computed from the data need to know of each of the dataset's cells.
-pub struct Cells<'a> {
-    /// Principal components, or the like.
-    pub points: ArrayView2<'a, f32>,
-    /// Batch codes from 0.
-    pub batches: &'a [usize],
-}
+use crate::data::{Csr, Dataset, Result, Table};
+use crate::{bail, ensure};
 
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Evidence {
     pub correlation: f64,
     pub p_value: f64,
+    /// None for Cell Ranger ARC's links, and in models of format 1.
+    #[serde(default)]
+    pub fdr: Option<f64>,
 }
 
 /// Per gene, its peaks beyond the promoter, as positions in the dataset.
 type Linked = Vec<Vec<(usize, Evidence)>>;
+
+/// A gene's peaks, as positions in the dataset. Those on its promoter come first, with no evidence.
+pub type OwnPeaks = Vec<(usize, Option<Evidence>)>;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Peak {
@@ -61,67 +60,68 @@ pub fn can_link(dataset: &Dataset) -> bool {
     genome::has_gene_sites(dataset) || dataset.tables.contains_key("peak_annotation")
 }
 
+/// The promoter peaks and linked peaks of each of `genes`. No gene takes another's promoter.
+pub fn own_peaks(
+    job: &Job,
+    dataset: &Dataset,
+    loci: &Loci,
+    genes: &[usize],
+    settings: &links::Settings,
+) -> Result<Vec<OwnPeaks>> {
+    let linked: Linked = match (dataset.tables.get("feature_linkage"), &loci.annotation) {
+        (Some(table), Some(annotation)) => annotation.links(table, dataset, &loci.genome, genes)?,
+        (Some(_), None) => {
+            bail!(Data, "Cell Ranger ARC's feature linkage needs its peak annotation too")
+        }
+        (None, _) => {
+            let (mut all, on_promoter) =
+                (vec![Vec::new(); loci.promoters.len()], loci.on_promoter());
+            for pair in links::test(job, dataset, loci, settings)? {
+                if settings.accepts(&pair) && !on_promoter[pair.peak] {
+                    let links::Pair { correlation, p_value, fdr, .. } = pair;
+                    all[pair.gene]
+                        .push((pair.peak, Evidence { correlation, p_value, fdr: Some(fdr) }));
+                }
+            }
+            genes.iter().map(|&gene| all[gene].clone()).collect()
+        }
+    };
+    let joined = |(&gene, linked): (&usize, Vec<(usize, Evidence)>)| {
+        let promoters = loci.promoters[gene].iter().map(|&peak| (peak, None));
+        promoters.chain(linked.into_iter().map(|(peak, evidence)| (peak, Some(evidence)))).collect()
+    };
+    Ok(genes.iter().zip(linked).map(joined).collect())
+}
+
 impl GenePeaks {
     /// Maps peaks to `genes`, which are positions in the dataset.
     pub fn fit(
         job: &Job,
         dataset: &Dataset,
-        cells: &Cells,
         genes: &[usize],
-        options: &Options,
+        settings: &links::Settings,
     ) -> Result<Self> {
         let counts = scale::peak_counts(dataset)?;
         ensure!(counts.nnz() > 0, Data, "the peak counts are all zeros");
-        let (genome, annotation) = match dataset.tables.get("peak_annotation") {
-            Some(table) => {
-                let genome = Genome::of_peaks(dataset)?;
-                let annotation = arc::Annotation::read(table, dataset, &genome)?;
-                (genome, Some(annotation))
-            }
-            None => (Genome::of(dataset)?, None),
-        };
-        let promoters = annotation.as_ref().map_or_else(|| promoters(&genome), |a| a.promoters());
+        let loci = Loci::of(dataset)?;
         ensure!(
-            genes.iter().any(|&gene| !promoters[gene].is_empty()),
+            genes.iter().any(|&gene| !loci.promoters[gene].is_empty()),
             Data,
             "no peak lies on the promoter of a modelled gene, such as {}: are the peaks and the \
              gene positions of one genome build?",
             examples(genes.iter().map(|&gene| &dataset.rna.features[gene]), 3)
         );
-        let linked = match (dataset.tables.get("feature_linkage"), &annotation) {
-            (Some(table), Some(annotation)) => annotation.links(table, dataset, &genome, genes)?,
-            (linkage, _) => {
-                ensure!(
-                    linkage.is_none(),
-                    Data,
-                    "Cell Ranger ARC's feature linkage needs its peak annotation too"
-                );
-                let known = computed::Known { dataset, genome: &genome, promoters: &promoters };
-                computed::links(job, &known, &counts, cells, genes, options)?
-            }
-        };
-        let own_peaks = |(&gene, linked): (&usize, Vec<(usize, Evidence)>)| {
-            let linked = linked.into_iter().filter(|_| !promoters[gene].is_empty());
-            let promoters = promoters[gene].iter().map(|&peak| (peak, None));
-            promoters.chain(linked.map(|(peak, evidence)| (peak, Some(evidence)))).collect()
-        };
-        Ok(Self::weigh(
-            dataset,
-            &genome,
-            &counts,
-            genes.iter().zip(linked).map(own_peaks).collect(),
-        ))
+        let mut chosen = own_peaks(job, dataset, &loci, genes, settings)?;
+        for (peaks, &gene) in chosen.iter_mut().zip(genes) {
+            peaks.retain(|_| !loci.promoters[gene].is_empty());
+        }
+        Ok(Self::weigh(dataset, &loci.genome, &counts, chosen))
     }
 
     /// TF-IDF after summing, 10⁴ · x / cell total · ln(1 + cells / gene total), as in MultiVelo.
     /// Departure: a cell's total is taken over all peaks and scaled by the linked peaks' overall
     /// share, which is less noisy and does not depend on the genes that are kept.
-    fn weigh(
-        dataset: &Dataset,
-        genome: &Genome,
-        counts: &Csr,
-        chosen: Vec<Vec<(usize, Option<Evidence>)>>,
-    ) -> Self {
+    fn weigh(dataset: &Dataset, genome: &Genome, counts: &Csr, chosen: Vec<OwnPeaks>) -> Self {
         let peak_totals = counts.column_sums();
         let total = |peaks: &[(usize, _)]| peaks.iter().map(|p| peak_totals[p.0]).sum::<f64>();
         let all: f64 = peak_totals.iter().sum();
@@ -216,6 +216,7 @@ impl GenePeaks {
             .with("role", self.links().map(|link| role(link.1)).collect::<Vec<_>>())
             .with("correlation", numbers(|evidence| evidence.correlation))
             .with("p_value", numbers(|evidence| evidence.p_value))
+            .with("fdr", numbers(|evidence| evidence.fdr.unwrap_or(f64::NAN)))
     }
 
     /// Refuses a loaded map that is not one of `genes` genes.
@@ -226,12 +227,6 @@ impl GenePeaks {
         ensure!(sound && self.genes.len() == genes, Format, "the model's peak map is corrupt");
         Ok(())
     }
-}
-
-/// For each of the dataset's genes, the peaks on its promoter.
-fn promoters(genome: &Genome) -> Vec<Vec<usize>> {
-    let on = |site: &genome::GeneSite| genome.overlapping(&site.window(PROMOTER.0, PROMOTER.1));
-    genome.genes.iter().map(|site| site.as_ref().map_or_else(Vec::new, on)).collect()
 }
 
 /// The peaks with this very range or, if there is none, those that overlap it.

@@ -35,11 +35,16 @@ pub struct Range {
 impl Range {
     /// Reads `chr1:1-2`, `chr1-1-2` or `chr1_1_2`, from the right, so a contig may hold `_` or `-`.
     pub fn parse(name: &str) -> Option<Self> {
-        let mut parts = name.trim().rsplitn(3, [':', '-', '_', '\t', ' ']);
+        let mut parts = Self::fields(name);
         let mut position = || parts.next()?.replace(',', "").parse::<u32>().ok().map(i64::from);
         let (end, start) = (position()?, position()?);
         let chromosome = chromosome_key(parts.next()?);
         (start <= end).then_some(Self { chromosome, start, end })
+    }
+
+    /// A name's end, start and chromosome, as it spells them.
+    pub fn fields(name: &str) -> impl Iterator<Item = &str> {
+        name.trim().rsplitn(3, [':', '-', '_', '\t', ' '])
     }
 
     /// As `chr1:1-2`, or without the `chr`.

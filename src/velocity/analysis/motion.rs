@@ -24,7 +24,13 @@ impl Fit {
     pub fn flow(&self, job: &Job, settings: &flow::Settings) -> Result<Flow> {
         let (cells, cosines) = (self.cells(), self.cosines(job)?.clone());
         let cycling = Vec::from_iter((0..cells.count()).map(|row| self.certainty.cycles(row)));
-        Flow::of(job, &cells.metadata, cosines, cells.points.view(), &cycling, settings)
+        // Chromatin's components, which follow the RNA's, vary with the assay as much as with fate.
+        let points = cells
+            .points
+            .view()
+            .split_at(Axis(1), cells.components.ncols().min(cells.points.ncols()))
+            .0;
+        Flow::of(job, &cells.metadata, cosines, points, &cycling, settings)
     }
 
     /// β and γ of some of the dataset's genes, per span of latent time. A gene whose kinetics were

@@ -137,6 +137,7 @@ static void models_travel_merge_and_apply(const Dataset &dataset, const std::str
   const Options groups{{"groups", "cell_type"}, {"group_1", "late1"}};
   EXPECT(model.analyse(dataset, "differential", groups).shape("differential").rows > 0);
   EXPECT(model.analyse(dataset, "drivers").shape("trends").rows > 0);
+  EXPECT(dataset.analyse("links").shape("links").rows == dataset.contents().shape("peaks").rows);
   dataset.write(folder + "/velocity.h5ad", result);
   EXPECT(Dataset::read({folder + "/velocity.h5ad"}).contents().column<double>("cells", "latent_time") ==
          result.column<double>("cells", "latent_time"));

@@ -4,43 +4,25 @@ use approx::assert_relative_eq;
 use ndarray::{Array2, array};
 use omikin::compute::Job;
 use omikin::data::{Csr, Dataset, Omic, Result, Table};
-use omikin::prep::gene_peaks::{Cells, GenePeaks};
-use omikin::prep::{depth, pca::Pca};
+use omikin::prep::gene_peaks::{GenePeaks, links};
 
-use crate::common::{options, refusal, run, simulation};
+use crate::common::{options, refusal, run, simulation, test_data};
+use crate::{pairs, rows_where};
 
-fn fit(job: &Job, dataset: &Dataset, batches: Option<&[usize]>) -> Result<GenePeaks> {
-    let logged = depth::log_normalize(dataset.layer(Omic::Rna, "X")?, 100.0);
-    let points = Pca::fit(job, &logged, 10, 0)?.project(&logged);
-    let (one_batch, genes) = (vec![0; points.nrows()], Vec::from_iter(0..logged.ncols()));
-    let cells = Cells { points: points.view(), batches: batches.unwrap_or(&one_batch) };
-    GenePeaks::fit(job, dataset, &cells, &genes, &options(""))
-}
-
-fn pairs(table: &Table) -> BTreeSet<(String, String)> {
-    table.texts("gene").unwrap().into_iter().zip(table.texts("peak").unwrap()).collect()
-}
-
-/// The precision and recall of the links beyond promoters.
-fn accuracy(dataset: &Dataset, batches: Option<&[usize]>, truth: &Table) -> (f64, f64) {
-    let table = run(|job| fit(job, dataset, batches)).table(&dataset.rna.features);
-    let promoters = table.texts("role").unwrap().iter().filter(|role| *role == "promoter").count();
-    let (found, truth) = (pairs(&table), pairs(truth));
-    let right = (found.intersection(&truth).count() - promoters) as f64;
-    let accuracy =
-        (right / (found.len() - promoters) as f64, right / (truth.len() - promoters) as f64);
-    println!("precision and recall of links: {accuracy:.2?}");
-    accuracy
+fn fit(job: &Job, dataset: &Dataset) -> Result<GenePeaks> {
+    let genes = Vec::from_iter(0..dataset.rna.features.len());
+    GenePeaks::fit(job, dataset, &genes, &links::Settings::of(&options("")))
 }
 
 #[test]
-fn planted_links_are_found_across_samples() {
-    let simulated = simulation("cell_count=1200 sample_count=3 rna_only_samples=1");
-    let samples = simulated.dataset.cell_columns.texts("sample").unwrap();
-    let batches = omikin::data::names::factorize(&samples).1;
-    let truth = simulated.truth.table("links").unwrap();
-    let (precision, recall) = accuracy(&simulated.dataset, Some(&batches), truth);
-    assert!(precision > 0.7 && recall > 0.6, "{precision} {recall}");
+fn a_genes_chromatin_is_its_promoter_and_the_links_of_the_operation() {
+    let dataset = simulation("cell_count=1200 sample_count=3 rna_only_samples=1").dataset;
+    let own = run(|job| fit(job, &dataset)).table(&dataset.rna.features);
+    let tested = crate::links::table(&dataset, "");
+    let mut expected = pairs(&rows_where(&tested, "promoter"));
+    expected.extend(pairs(&rows_where(&tested, "linked")));
+    assert!(expected.len() > 2 * dataset.rna.features.len());
+    assert_eq!(pairs(&own), expected);
 }
 
 fn names(names: &[&str]) -> Vec<String> {
@@ -72,7 +54,7 @@ fn promoters_only() -> Dataset {
 #[test]
 fn chromatin_is_tf_idf_and_stays_on_its_chromosome() {
     let dataset = promoters_only();
-    let chromatin = run(|job| fit(job, &dataset, None)?.chromatin(&dataset)).to_dense();
+    let chromatin = run(|job| fit(job, &dataset)?.chromatin(&dataset)).to_dense();
     // Two assayed cells, three counts a gene, and half of all counts in promoters.
     let weight = 1e4 / 0.5 * (1.0_f32 + 2.0 / 3.0).ln();
     let expected = array![[1.0 / 8.0, 3.0 / 8.0], [2.0 / 4.0, 0.0], [0.0, 0.0]] * weight;
@@ -85,7 +67,7 @@ fn chromatin_is_tf_idf_and_stays_on_its_chromosome() {
 #[test]
 fn another_peak_set_is_matched_by_overlap() {
     let fitted = promoters_only();
-    let map = run(|job| fit(job, &fitted, None));
+    let map = run(|job| fit(job, &fitted));
     // The same fragments in peaks that are split, shifted, renamed and in another order.
     let counts = array![[4.0, 3.0, 1.0, 0.0], [2.0, 0.0, 1.0, 1.0], [0.0, 0.0, 0.0, 0.0]];
     let other = tiny(&["3-1-50", "2_4800_5000", "1-4850-4950", "1-5050-5300"], counts);
@@ -97,7 +79,7 @@ fn another_peak_set_is_matched_by_overlap() {
 #[test]
 fn positions_of_another_genome_are_refused() {
     let dataset = with_sites(promoters_only(), ["1", "2"], [900_000, 900_000]);
-    assert!(refusal(|job| fit(job, &dataset, None)).contains("genome build"));
+    assert!(refusal(|job| fit(job, &dataset)).contains("genome build"));
 }
 
 #[test]
@@ -141,10 +123,44 @@ fn arc_links_go_to_the_linked_gene() {
         .with("linkage_type", links.map(|link| link.4).to_vec());
     dataset.tables.insert("peak_annotation".into(), annotation);
     dataset.tables.insert("feature_linkage".into(), linkage);
-    let table = run(|job| fit(job, &dataset, None)).table(&dataset.rna.features);
+    let table = run(|job| fit(job, &dataset)).table(&dataset.rna.features);
     let expected = [("G", 0), ("G", 2), ("G", 3), ("H", 1)];
     assert_eq!(
         pairs(&table),
         expected.map(|(gene, at)| (gene.to_owned(), peaks[at].clone())).into()
+    );
+}
+
+#[test]
+#[cfg_attr(not(test_data), ignore = "needs OMIKIN_TEST_DATA")]
+fn cell_ranger_arcs_own_tables_give_promoters_and_strong_links() {
+    let folder = test_data("formats/cellranger_arc");
+    let mut dataset = Dataset::new(vec!["cell".into()]).unwrap();
+    for (kind, file) in
+        [("peak_annotation", "peak_annotation.tsv"), ("feature_linkage", "feature_linkage.bedpe")]
+    {
+        run(|job| omikin::io::attach(job, &mut dataset, kind, &folder.join(file)));
+    }
+    let [genes, chromosomes, starts, ends] = ["gene", "chrom", "start", "end"]
+        .map(|name| dataset.tables["peak_annotation"].texts(name).unwrap());
+    let peaks = BTreeSet::from_iter(
+        (0..genes.len()).map(|row| format!("{}:{}-{}", chromosomes[row], starts[row], ends[row])),
+    );
+    let genes =
+        Vec::from_iter(BTreeSet::from_iter(genes.into_iter().filter(|gene| !gene.is_empty())));
+    let counts = Csr::from_dense(Array2::ones((1, peaks.len())).view());
+    dataset.set_features(Omic::Rna, genes.clone()).unwrap();
+    dataset.set_features(Omic::Atac, Vec::from_iter(peaks)).unwrap();
+    dataset.set_layer(Omic::Atac, "X", counts).unwrap();
+    let map = run(|job| fit(job, &dataset));
+    let evidence = Vec::from_iter(map.links().filter_map(|link| link.1.evidence));
+    assert!(evidence.len() > 50 && evidence.iter().all(|link| link.correlation > 0.5));
+    // The second peak is strongly linked, but lies in a gene body.
+    let own = |name: &str| {
+        Vec::from_iter(map.links().filter(|link| genes[link.0] == name).map(|link| &*link.1.name))
+    };
+    assert!(
+        own("Xkr4").contains(&"chr1:3669432-3672890")
+            && !own("Xkr4").contains(&"chr1:3406113-3406524")
     );
 }
