@@ -14,10 +14,13 @@
 #' @param context See [omikinContext()].
 #' @return `x` with all its cells and genes, or for matrices a
 #'   `SingleCellExperiment`, with:
-#'   * cell columns such as `latent_time` (also as `velocity_pseudotime`) and
-#'     `fate`, and gene columns such as `velocity_genes` and the rates;
-#'   * the assays `velocity`, `Ms`, `Mu` and others, which are `NA` for genes
-#'     outside the model. A Seurat object's hold only the modelled genes;
+#'   * cell columns such as `directed`, `latent_time` (also as
+#'     `velocity_pseudotime`) and `fate`. A cell that is not directed has no
+#'     velocity, time or fate;
+#'   * gene columns such as `velocity_genes`, the rates, and `kinetics`, which
+#'     says whether a gene is fitted or has only its trend;
+#'   * the assays `velocity`, `Ms`, `Mu` and others, which are `NA` for the
+#'     other genes. A Seurat object's leave those out;
 #'   * the embedding `X_latent`, and arrows such as `velocity_UMAP` for each
 #'     embedding of two or three dimensions;
 #'   * graphs such as `transitions`.
