@@ -32,7 +32,8 @@ and are left out.}
 }
 \value{
 As \code{\link[=runVelocity]{runVelocity()}} or \code{\link[=predictExpression]{predictExpression()}} gives. For a network, a
-data frame of how well each target is predicted in these cells.
+data frame of how well each target is predicted in these cells. For the
+model of \code{\link[=runOmikin]{runOmikin()}}, a list of the three.
 }
 \description{
 Genes and peaks are matched by name, in any order, and some may be missing.

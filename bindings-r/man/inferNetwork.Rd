@@ -5,7 +5,13 @@
 \alias{evaluateNetwork}
 \title{A causal gene network}
 \usage{
-inferNetwork(x, ..., BPPARAM = NULL, context = omikinContext())
+inferNetwork(
+  x,
+  ...,
+  velocity_model = NULL,
+  BPPARAM = NULL,
+  context = omikinContext()
+)
 
 evaluateNetwork(network, x, reference, ..., context = omikinContext())
 }
@@ -13,6 +19,9 @@ evaluateNetwork(network, x, reference, ..., context = omikinContext())
 \item{x}{The data; see \code{\link[=omikinDataset]{omikinDataset()}}.}
 
 \item{...}{Arguments of \code{\link[=omikinDataset]{omikinDataset()}}, and \link{omikin-options}.}
+
+\item{velocity_model}{A velocity model, or an object that holds one, by
+which the cells are ordered.}
 
 \item{BPPARAM}{A \code{BiocParallelParam} over whose workers, or tasks if it has
 more of those, the targets are spread. The result is that of a single run.}
@@ -33,7 +42,7 @@ scores.
 \description{
 \code{inferNetwork()} scores each regulator of each target by Granger causality
 along a graph of cells. After \code{\link[=runVelocity]{runVelocity()}}, give
-\code{transition_graph = "transitions"} to follow the fitted dynamics.
+\code{velocity_model} to follow the fitted dynamics.
 \code{evaluateNetwork()} scores a network against known edges.
 }
 \examples{

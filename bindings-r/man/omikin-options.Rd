@@ -10,12 +10,13 @@ as a data frame.
 }
 \section{For every operation}{\describe{
 \item{\code{seed}}{Seed of every random draw. (a whole number from 0 to 9007199254740992; by default \code{0})}
-\item{\code{scale}}{What the RNA values are: raw counts, values that need no size factors, or the log1p of such values. (one of counts, normalized, log; by default \code{counts})}
+\item{\code{scale}}{What the RNA values are: raw counts, values that need no size factors, or the log1p of such values. Where layers differ, as with a logged X beside raw layers, each is brought to this scale. (one of counts, normalized, log; by default \code{counts})}
 }}
 \section{For velocity, network}{\describe{
 \item{\code{genes}}{How many of the most variable genes to model. (a whole number from 1 to 100000; by default \code{2000})}
 \item{\code{neighbours}}{Neighbours over which a cell is smoothed. Raise it for shallow data. (a whole number from 2 to 1000; by default \code{30})}
 \item{\code{neighbour_graph}}{Name of the dataset's own neighbour graph, such as connectivities, to use as given. (a text)}
+\item{\code{reference_batch}}{The sample that the others are corrected to. By default the largest one with chromatin. (a text)}
 \item{\code{root}}{Name of a cell at the start of the process. Overrides the input's iroot. (a text)}
 }}
 \section{For velocity, network, predict}{\describe{
@@ -24,16 +25,22 @@ as a data frame.
 \item{\code{shards}}{Into how many parts the targets (or, for a fitted velocity model, the cells) are split, for separate processes. (a whole number from 1 to 100000; by default \code{1})}
 \item{\code{shard}}{Which part to work on, from 1. Merging all parts equals one whole run. (a whole number from 1 to 100000; by default \code{1})}
 }}
+\section{For velocity, network, links}{\describe{
+\item{\code{batch}}{Cell column that names each cell's sample. Each sample's capture of each gene is divided out, and in a velocity it gets its own rates. Links are tested within samples, which without it a column sample names. (a text)}
+\item{\code{link_reach}}{How far from a gene's start site, in bases, peaks are tested for a link with it. 0 keeps the promoter peaks alone. (a whole number from 0 to 10000000; by default \code{250000})}
+\item{\code{link_fdr}}{The largest false discovery rate at which a peak is linked to a gene. (a number from 0 to 1; by default \code{0.1})}
+\item{\code{link_p}}{The largest p-value of a link: the share of like peaks elsewhere that follow the gene as closely. (a number from 0 to 1; by default \code{0.1})}
+}}
 \section{For network, predict}{\describe{
 \item{\code{targets}}{The genes to explain. By default they are chosen among the variable genes. (a list of names)}
 }}
 \section{For velocity}{\describe{
-\item{\code{batch}}{Cell column that names each cell's sample. Samples get their own rates and scales. (a text)}
-\item{\code{reference_batch}}{The sample that the others are corrected to. By default the largest one with chromatin. (a text)}
 \item{\code{corrected}}{Decode every cell as the reference sample. If false, each sample keeps its own rates. (true or false; by default \code{true})}
 \item{\code{covariates}}{Numeric cell columns to keep out of the latent state. (a list of names)}
 \item{\code{capture_time}}{Numeric cell column with the time of collection. Time and rates are then in its units. (a text)}
 \item{\code{velocity_candidates}}{The genes among which the modelled ones are chosen. Depth still comes from all genes. (a list of names)}
+\item{\code{output_genes}}{The genes to give layers for: any of the input's, fitted or not. By default the fitted and the variable ones. (a list of names)}
+\item{\code{all_layers}}{Write every layer to a file that has over twice as many genes as the result. Otherwise it gets Ms, Mu and velocity. (true or false; by default \code{false})}
 \item{\code{rna_only}}{Fit the velocity without chromatin. (true or false; by default \code{false})}
 \item{\code{basis}}{Fit each gene as a mixture of induced and repressed kinetics (BasisVAE), and report which. (true or false; by default \code{false})}
 \item{\code{rate_uncertainty}}{Fit a posterior SD for every rate. (true or false; by default \code{false})}
@@ -41,51 +48,15 @@ as a data frame.
 \item{\code{velocity_steps}}{Mini-batches in the second stage; the first takes three fifths as many. Raise it if the fit did not converge. (a whole number from 20 to 1000000; by default \code{400})}
 \item{\code{latent_size}}{Dimensions of the latent cell state. Those that the data does not need go unused. (a whole number from 1 to 100; by default \code{10})}
 \item{\code{training_cells}}{The velocity model is trained on at most this many cells, and applied to all. (a whole number from 100 to 1000000; by default \code{20000})}
-\item{\code{link_reach}}{How far from a gene's start site, in bases, peaks are tested for a link with it. 0 keeps the promoter peaks alone. (a whole number from 0 to 10000000; by default \code{250000})}
-\item{\code{link_p}}{A nearby peak is linked if at most this share of distant peaks of its abundance follow the gene as closely. (a number from 0 to 1; by default \code{0.1})}
-}}
-\section{For velocity, perturb, direction}{\describe{
-\item{\code{arrows}}{The embeddings to draw arrows on. By default, all that have two or three dimensions. (a list of names)}
-}}
-\section{For velocity, perturb}{\describe{
-\item{\code{terminal_count}}{How many terminal states to keep, the most prominent first. 0 decides from the data. (a whole number from 0 to 100; by default \code{0})}
-\item{\code{terminal_column}}{A cell column that names the terminal state of some cells and is empty for the rest, to use in place of the states found. (a text)}
-}}
-\section{For differential, dynamics, direction}{\describe{
-\item{\code{groups}}{The cell column that holds the groups, such as cell types. (a text)}
-}}
-\section{For differential, dynamics}{\describe{
-\item{\code{group_1}}{The labels of the first group. May be left out if the column has two. (a list of names)}
-\item{\code{group_2}}{The labels of the second group. By default, all other labelled cells. (a list of names)}
-\item{\code{quantities}}{What to test. Those that need chromatin are left out for an RNA-only model. (one or more of kc, rho, c, u, s, decoupling, coupling, velocity_c, velocity_u, velocity; by default \code{kc,rho,c,u,s,decoupling,coupling,velocity_c,velocity_u,velocity})}
-\item{\code{fdr}}{The false-discovery rate up to which a gene is marked significant. (a number from 0 to 1; by default \code{0.05})}
-}}
-\section{For differential, dynamics, peaks}{\describe{
-\item{\code{test_genes}}{The genes to analyse. By default, all of the model's. (a list of names)}
-\item{\code{test_cells}}{At most this many cells of a group are used, drawn at random. (a whole number from 10 to 200000000; by default \code{5000})}
-}}
-\section{For differential}{\describe{
-\item{\code{least_effect}}{A difference counts only if its log2 fold change or log difference is larger than this. (a number from 0 to 100; by default \code{0})}
-}}
-\section{For dynamics}{\describe{
-\item{\code{time_bins}}{Into at most how many windows latent time is cut. Small groups get fewer. (a whole number from 3 to 200; by default \code{50})}
-\item{\code{curve_genes}}{For how many genes, the most significant first, the curves over time are returned. (a whole number from 0 to 100000; by default \code{50})}
-}}
-\section{For perturb}{\describe{
-\item{\code{perturb_genes}}{The genes to perturb, together. (a list of names)}
-\item{\code{perturb_factor}}{Multiplies the perturbed genes' chromatin and RNA: 0 is a knock-out. (a number from 0 to 100; by default \code{0})}
-}}
-\section{For direction}{\describe{
-\item{\code{known_transitions}}{Known transitions between groups, each written as Source>Target. By default, those of the table transitions. (a list of names)}
 }}
 \section{For network}{\describe{
-\item{\code{regulators}}{The candidate regulators. By default, the genes marked in a column is_reg or is_tf, or else all the variable genes. (a list of names)}
-\item{\code{graph}}{What orders the cells. auto takes the first there is of: given transitions, a given velocity, a given pseudotime or root option, unspliced counts, the input's root. (one of auto, velocity, pseudotime; by default \code{auto})}
+\item{\code{motif_p}}{The largest p-value of a motif's site, at one position and on one strand. (a number from 0.000000000001 to 0.01; by default \code{0.0001})}
+\item{\code{graph}}{What orders the cells. auto takes the first there is of: given transitions, a given velocity, a given pseudotime, the fit in a velocity result, a root, unspliced counts. (one of auto, velocity, pseudotime; by default \code{auto})}
 \item{\code{pseudotime}}{Name of the cell column that holds a pseudotime. (a text)}
-\item{\code{velocity_layer}}{Name of an RNA layer that holds a velocity, to use in place of the quick estimate. (a text)}
+\item{\code{velocity_layer}}{Name of an RNA layer that holds a velocity, to use in place of the unspliced counts. (a text)}
 \item{\code{transition_graph}}{Name of the dataset's own transition matrix: each row holds the weights from that cell to later ones. (a text)}
 \item{\code{graph_weights}}{binary keeps the heavier half of each cell's transitions, at equal weight. (one of weighted, binary; by default \code{weighted})}
-\item{\code{response}}{What is predicted of a target: its total RNA, from the past alone, or its unspliced RNA, from the present too. auto is nascent wherever there are unspliced counts. (one of auto, expression, nascent; by default \code{auto})}
+\item{\code{response}}{What is predicted of a target: its total RNA, from the past alone, or its unspliced RNA, from the present too. auto takes unspliced and spliced RNA, each as far as a target has it, wherever the two are told apart. (one of auto, expression, nascent; by default \code{auto})}
 \item{\code{lags}}{How many steps back along the cell graph to look. (a whole number from 1 to 10; by default \code{5})}
 \item{\code{lag_penalty}}{hierarchical prefers short lags, lag_selection few lags, and group only few regulators. (one of hierarchical, lag_selection, group; by default \code{hierarchical})}
 \item{\code{penalty_levels}}{How many values of the penalty λ the score is summed over. (a whole number from 2 to 100; by default \code{8})}
@@ -94,9 +65,59 @@ as a data frame.
 \item{\code{active_regulators}}{How many regulators a target's network holds at once. Raise it if targets have more. (a whole number from 2 to 100; by default \code{12})}
 \item{\code{network_steps}}{Minibatches that train a target's network; more if two passes over the cells need more. (a whole number from 50 to 1000000; by default \code{500})}
 \item{\code{local_contrast}}{How far to discount what neighbouring cells share, which any two genes of one lineage would. 0 is the plain squared error. (a number from 0 to 0.99; by default \code{0.8})}
-\item{\code{pool_evidence}}{Favour the regulators, and the sign, that the strong edges of all targets have in common. (true or false; by default \code{true})}
+\item{\code{pool_evidence}}{Favour the regulators that the strong edges of all targets have in common. (true or false; by default \code{true})}
 \item{\code{subsamples}}{Halves of the cells over which each edge's stability is taken. 0 leaves it out. (a whole number from 0 to 1000; by default \code{16})}
+\item{\code{max_fdr}}{The largest fdr of an edge that is plotted, exported or named in the table of genes. (a number from 0 to 1; by default \code{0.1})}
 \item{\code{exported_edges}}{The most edges in the GraphML export. (a whole number from 1 to 1000000000; by default \code{10000})}
+}}
+\section{For velocity, knockout, perturb, direction}{\describe{
+\item{\code{arrows}}{The embeddings to draw arrows on. By default, all that have two or three dimensions. (a list of names)}
+}}
+\section{For velocity, differential, dynamics, drivers, knockout, perturb}{\describe{
+\item{\code{terminal_count}}{How many terminal states to keep, the most prominent first. 0 decides from the data. (a whole number from 0 to 100; by default \code{0})}
+\item{\code{label_column}}{The cell column whose labels name the terminal states. By default, one with a usual name, such as cell_type or clusters. It changes nothing but the names. (a text)}
+\item{\code{terminal_column}}{A cell column that names the terminal state of some cells and is empty for the rest, to use in place of the states found. (a text)}
+}}
+\section{For differential, dynamics, direction}{\describe{
+\item{\code{groups}}{The cell column that holds the groups, such as cell types. (a text)}
+}}
+\section{For differential, dynamics}{\describe{
+\item{\code{group_1}}{The labels of the first group. May be left out if the column has two. (a list of names)}
+\item{\code{group_2}}{The labels of the second group. By default, all other labelled cells. (a list of names)}
+\item{\code{replicate}}{The cell column that holds the replicates, such as animals; those that gave cells to both groups are compared in pairs. By default a column sample, or the model's batch, if the groups are made of whole values of it, and otherwise the cells. (a text)}
+\item{\code{match_states}}{Compare groups of samples within matched cell states, so that a shift in cell types does not pass for a change in genes. (true or false; by default \code{true})}
+\item{\code{cell_types}}{A cell column whose labels' shares of each sample are compared too, beside the fates' and the times'. (a text)}
+\item{\code{quantities}}{What to test. Those that need chromatin are left out for an RNA-only model. (one or more of kc, rho, c, u, s, decoupling, coupling, velocity_c, velocity_u, velocity; by default \code{kc,rho,c,u,s,decoupling,coupling,velocity_c,velocity_u,velocity})}
+\item{\code{fdr}}{The false-discovery rate up to which a gene is marked significant. (a number from 0 to 1; by default \code{0.05})}
+}}
+\section{For differential, dynamics, drivers, peaks}{\describe{
+\item{\code{test_genes}}{The genes to analyse. By default, all that are expressed. (a list of names)}
+}}
+\section{For differential, dynamics, peaks}{\describe{
+\item{\code{test_cells}}{At most this many cells of a group, or of a sample, are used, drawn at random. (a whole number from 10 to 200000000; by default \code{5000})}
+}}
+\section{For differential}{\describe{
+\item{\code{least_effect}}{A difference counts only if its log2 fold change or log difference is larger than this. (a number from 0 to 100; by default \code{0})}
+}}
+\section{For dynamics}{\describe{
+\item{\code{time_bins}}{Into at most how many windows latent time is cut. Small groups get fewer. (a whole number from 3 to 200; by default \code{50})}
+\item{\code{curve_genes}}{For how many genes, the most significant first, the curves over time are returned. (a whole number from 0 to 100000; by default \code{50})}
+}}
+\section{For drivers}{\describe{
+\item{\code{trend_genes}}{For how many genes, the best of each fate first, trends and lags are returned. (a whole number from 0 to 100000; by default \code{1000})}
+}}
+\section{For knockout, perturb}{\describe{
+\item{\code{perturb_genes}}{The genes that perturb changes together, or the regulators that knockout takes in turn, by default all. (a list of names)}
+\item{\code{perturb_factor}}{Multiplies the perturbed genes: 0 is a knock-out, and over 1 an over-expression. (a number from 0 to 100; by default \code{0})}
+}}
+\section{For knockout}{\describe{
+\item{\code{knockout_time}}{For how long the regulator has been changed, as a share of the span of latent time. A short time leaves only its direct targets changed. (a number from 0.001 to 10; by default \code{1})}
+}}
+\section{For direction}{\describe{
+\item{\code{known_transitions}}{Known transitions between groups, each written as Source>Target. By default, those of the table transitions. (a list of names)}
+}}
+\section{For network, drivers}{\describe{
+\item{\code{regulators}}{The candidate regulators. By default, the genes marked in a column is_reg or is_tf, or else, for a network, the expressed human or mouse transcription factors and cofactors, or else all the variable genes. (a list of names)}
 }}
 \section{For predict}{\describe{
 \item{\code{models}}{The models to fit. The forest and the MLP take most of the time. (one or more of ols, ridge, lasso, enet, forest, mlp; by default \code{ols,ridge,lasso,enet,forest,mlp})}
@@ -119,7 +140,7 @@ as a data frame.
 \item{\code{gain_decoys}}{With how many sets of distant, count-matched peaks a target's own are compared. The least p-value is 1 / (1 + this). (a whole number from 19 to 999; by default \code{19})}
 \item{\code{top_features}}{How many genes of each model the importance table lists, beside all its peaks. (a whole number from 0 to 20000; by default \code{100})}
 \item{\code{prediction_splits}}{Whose cells the predictions table lists. (one or more of train, validation, test; by default \code{test})}
-\item{\code{checkpoint}}{A folder that keeps each finished target, so that the same run can resume after an interruption. (a text)}
+\item{\code{checkpoint}}{A folder that keeps each finished target, and each finished step of run, so that the same call can resume after an interruption. (a text)}
 \item{\code{qc}}{Where the quality limits come from: the data's medians and their absolute deviations, or the paper's fixed limits, which suit deep 10x Multiome data only. none drops only empty cells and genes. (one of data, paper, none; by default \code{data})}
 \item{\code{qc_mads}}{How many median absolute deviations from the median make a cell an outlier. (a number from 1 to 100; by default \code{4})}
 \item{\code{qc_limits}}{Your own strict limits, as metric=low:high; a side left empty keeps the limit that qc sets. Example: rna_counts=500:9000,mito_percent=:15. The metrics are rna_counts, genes_detected, mito_percent, atac_counts, nucleosome_signal, tss_enrichment and, for genes, percent_of_cells. (a list of names)}
@@ -134,12 +155,25 @@ as a data frame.
 \item{\code{cell_count}}{Cells to simulate. (a whole number from 10 to 10000000; by default \code{1500})}
 \item{\code{gene_count}}{Genes to simulate, eight peaks each. (a whole number from 2 to 50000; by default \code{200})}
 \item{\code{regulator_count}}{How many of the genes regulate the others; at most half of them do. (a whole number from 1 to 5000; by default \code{20})}
+\item{\code{idle_regulators}}{How many of the regulators, from the last, vary but drive nothing. If all are idle, every other gene follows a programme of its own. (a whole number from 0 to 5000; by default \code{0})}
+\item{\code{regulators_per_target}}{How many regulators each other gene has; 0 gives it one or two. (a whole number from 0 to 20; by default \code{0})}
+\item{\code{repressor_share}}{The share of edges that repress. (a number from 0 to 1; by default \code{0.25})}
+\item{\code{fluctuation}}{How much each regulator's drive fluctuates within a cell, as an SD in logits. (a number from 0 to 10; by default \code{1.3})}
+\item{\code{lost_regulator}}{A regulator, such as Tf3, that is never transcribed. The cells are otherwise the same. (a text)}
+\item{\code{knockout_truth}}{Add to the truth what the loss of each regulator does to each gene. (true or false; by default \code{false})}
+\item{\code{topology}}{Whether the moving cells lie on a tree of fates or on a cycle. (one of tree, cycle; by default \code{tree})}
+\item{\code{resting_types}}{Cell types at rest beside the moving cells, each with its own regulators on. (a whole number from 0 to 100; by default \code{0})}
+\item{\code{resting_share}}{The share of cells in the resting types; 1 leaves no moving cell. (a number from 0 to 1; by default \code{0.4})}
 \item{\code{fate_count}}{Fates that branch from one trunk. (a whole number from 1 to 20; by default \code{2})}
 \item{\code{sample_count}}{Samples, which differ in depth and in how well each feature is captured. (a whole number from 1 to 100; by default \code{1})}
 \item{\code{rna_only_samples}}{How many of the samples, from the last, have no ATAC. (a whole number from 0 to 100; by default \code{0})}
+\item{\code{treated_samples}}{How many of the samples, from the last, are treated; the cell column condition says which. (a whole number from 0 to 99; by default \code{0})}
+\item{\code{treated_genes}}{How many genes the treatment raises or lowers threefold. (a whole number from 0 to 50000; by default \code{20})}
+\item{\code{treated_fate_shift}}{The share of treated cells that are sent to the first fate, whichever they had. (a number from 0 to 1; by default \code{0})}
 \item{\code{boosted_genes}}{How many genes, from the last, have their transcription boosted late in time. (a whole number from 0 to 50000; by default \code{0})}
 \item{\code{capture_count}}{Time points for the cell column capture_time, 24 hours apart; 0 leaves it out. (a whole number from 0 to 100; by default \code{0})}
 \item{\code{gene_depth}}{Spliced counts in a cell of a typical gene that is fully on. (a number from 0.01 to 10000; by default \code{6})}
+\item{\code{unspliced_depth}}{A factor on the unspliced counts; 0 leaves out the spliced and unspliced layers. (a number from 0 to 100; by default \code{1})}
 }}
 \examples{
 simulateMultiome(cell_count = 50, gene_count = 10)

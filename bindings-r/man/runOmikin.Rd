@@ -15,12 +15,15 @@ runOmikin(x, ..., context = omikinContext())
 }
 \value{
 A list of \code{velocity}, \code{network} and \code{predict}, as the single methods
-give them but without their models, or \code{NULL} for one that could not run;
-the data frames \code{genes} and \code{steps}; and \code{report}, the text of a web page.
+give them, or \code{NULL} for one that could not run; the data frames \code{genes}
+and \code{steps}; \code{report}, the text of a web page; and \code{model}, which
+\code{\link[=applyModel]{applyModel()}} and every analysis take. The first three hold it too.
 }
 \description{
 Velocity, the network on its dynamics, and prediction, as far as the data
-allow.
+allow. After an interrupt or a failure, the same call resumes from the steps
+that were finished. They are kept until the session ends, or beyond that in
+a folder that you give as \code{checkpoint}.
 }
 \examples{
 sce <- simulateMultiome(cell_count = 600, gene_count = 40)

@@ -32,10 +32,13 @@ Each takes 8 bytes for a cell and modelled gene.}
 \code{x} with all its cells and genes, or for matrices a
 \code{SingleCellExperiment}, with:
 \itemize{
-\item cell columns such as \code{latent_time} (also as \code{velocity_pseudotime}) and
-\code{fate}, and gene columns such as \code{velocity_genes} and the rates;
-\item the assays \code{velocity}, \code{Ms}, \code{Mu} and others, which are \code{NA} for genes
-outside the model. A Seurat object's hold only the modelled genes;
+\item cell columns such as \code{directed}, \code{latent_time} (also as
+\code{velocity_pseudotime}) and \code{fate}. A cell that is not directed has no
+velocity, time or fate;
+\item gene columns such as \code{velocity_genes}, the rates, and \code{kinetics}, which
+says whether a gene is fitted or has only its trend;
+\item the assays \code{velocity}, \code{Ms}, \code{Mu} and others, which are \code{NA} for the
+other genes. A Seurat object's leave those out;
 \item the embedding \code{X_latent}, and arrows such as \code{velocity_UMAP} for each
 embedding of two or three dimensions;
 \item graphs such as \code{transitions}.

@@ -109,7 +109,7 @@ fn a_shift_in_fates_is_its_own_result_and_no_change_in_genes() {
                 .map(|row| &*names[row]),
         )
     };
-    assert_eq!((passing("fate").len(), passing("time").len()), (2, 0));
+    assert_eq!((passing("fate").len(), passing("time").len()), (2, 0), "{shifts:?}");
     assert!(passing("cell type").contains(&"late2") && !passing("cell type").contains(&"stem"));
 
     // The second fate's regulators seem to fall unless states are matched.

@@ -103,7 +103,7 @@ fn a_faulty_side_file_is_refused_at_its_line() {
         ("feature_linkage", BED, "13"),
         ("feature_linkage", &LINKAGE.replace("0.5", "high"), "\"high\""),
         ("reference", "regulator,target\nA,B\nC,\n", "line 3"),
-        ("genome", BED, "choose from annotation"),
+        ("proteome", BED, "choose from annotation"),
     ] {
         assert_mentions(&attached(bare_cells(), kind, text).unwrap_err().to_string(), &[cause]);
     }
