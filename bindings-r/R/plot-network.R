@@ -43,7 +43,7 @@ edgeLines <- function(edges, nodes) {
 #'   option `max_fdr` of the fit.
 #' @return A ggplot.
 #' @examples
-#' sce <- simulateMultiome(cell_count = 200, gene_count = 12)
+#' sce <- simulateMultiome(cell_count = 600, gene_count = 40)
 #' edges <- inferNetwork(sce, hidden_layers = 0)
 #' plotNetwork(edges, top = 10, max_fdr = 1)
 #' plotRegulatorSpeeds(edges)

@@ -25,7 +25,7 @@ A ggplot.
 \code{plotRegulatorSpeeds()} ranks the regulators by how fast they act.
 }
 \examples{
-sce <- simulateMultiome(cell_count = 200, gene_count = 12)
+sce <- simulateMultiome(cell_count = 600, gene_count = 40)
 edges <- inferNetwork(sce, hidden_layers = 0)
 plotNetwork(edges, top = 10, max_fdr = 1)
 plotRegulatorSpeeds(edges)

@@ -79,7 +79,9 @@ impl Fit {
     /// Once on the CPU, and twice on the GPU.
     fn compare(&self) -> Result<()> {
         println!("{}", self.name());
-        let data = simulation(self.data);
+        let mut data = simulation(self.data);
+        // The short fits have too few genes to show a direction.
+        data.dataset.root = Some(stats::order(&data.truth.table("cells")?.numbers("time")?)[0]);
         let (cpu, gpu) = (self.run(&data, Device::Cpu)?, self.run(&data, Device::Cuda(0))?);
         assert_same_bits(&gpu.results, &self.run(&data, Device::Cuda(0))?.results);
         ensure!((gpu.score - cpu.score).abs() <= SCORE_GAP, Device, "the scores differ");

@@ -57,10 +57,14 @@ fn what_a_sample_shifts_in_a_whole_locus_is_no_link() {
         let counts = counts.map(|cell, at, x| if gained(cell, at) { 3.0 * x } else { x });
         dataset.set_layer(omic, "X", counts).unwrap();
     }
-    assert!(under(&table(&dataset, ""), "fdr", 0.1) < 0.002);
     dataset.set_cell_column("all", vec!["one"; dataset.cells.len()].into()).unwrap();
-    let pooled = under(&table(&dataset, "batch=all"), "fdr", 0.1);
-    assert!(pooled > 0.02, "{pooled}");
+    let [within, pooled] = ["", "batch=all"].map(|settings| {
+        let tested = table(&dataset, settings);
+        tested.select(&Vec::from_iter((0..tested.nrows()).filter(|row| row / 8 % 20 == 2)))
+    });
+    let [own, control] = [&within, &pooled].map(|gained| under(gained, "p_value", 0.1));
+    assert!(own < 0.2 && control > 0.6, "{own} {control}");
+    assert_eq!(under(&within, "fdr", 0.1), 0.0);
 }
 
 #[test]

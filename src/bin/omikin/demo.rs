@@ -36,7 +36,9 @@ fn pairs(edges: &Table) -> Result<impl Iterator<Item = (String, String)>> {
 
 fn scores(results: &Results, truth: &Results) -> Result<String> {
     let inferred = results.table("velocity/cells")?.numbers("latent_time")?;
-    let time = spearman(&inferred, &truth.table("cells")?.numbers("time")?);
+    let times = inferred.into_iter().zip(truth.table("cells")?.numbers("time")?);
+    let (inferred, planted): (Vec<f64>, Vec<f64>) = times.filter(|pair| !pair.0.is_nan()).unzip();
+    let time = spearman(&inferred, &planted);
 
     let planted: HashSet<_> = pairs(truth.table("edges")?)?.collect();
     let (edges, count) = (results.table("network/edges")?, planted.len());

@@ -19,6 +19,18 @@ struct Class {
     kind: &'static str,
     name: String,
     members: Vec<f32>,
+    /// A difference in the arcsine root of its share that proves nothing.
+    tolerance: f64,
+}
+
+/// A treatment that changes genes can bias the cells' times by as much as their error, which moves
+/// the cells that are so near to an edge of a window across it.
+fn window_tolerance(time: &[f32], time_sd: &[f32], span: &[f64], share: f64) -> f64 {
+    let cells = || time.iter().zip(time_sd).filter(|(time, _)| !time.is_nan());
+    let near =
+        |edge: f64| cells().filter(|(time, sd)| (**time - edge as f32).abs() < **sd / 2.0).count();
+    let moved = near(span[0]).max(near(span[1])) as f64 / cells().count() as f64;
+    (share + moved).min(1.0).sqrt().asin() - share.sqrt().asin()
 }
 
 fn classes(job: &Job, fit: &Fit, time: &[f32], settings: &Settings) -> Result<Vec<Class>> {
@@ -32,7 +44,7 @@ fn classes(job: &Job, fit: &Fit, time: &[f32], settings: &Settings) -> Result<Ve
         let flow = fit.flow(job, &settings.flow)?;
         for (at, state) in flow.terminals.iter().enumerate().filter(|_| flow.terminals.len() > 1) {
             let members = if_directed(&|row| flow.fates[[row, at]]);
-            classes.push(Class { kind: "fate", name: state.name.clone(), members });
+            classes.push(Class { kind: "fate", name: state.name.clone(), members, tolerance: 0.0 });
         }
         let mut edges = Vec::from_iter(
             (0..=TIME_WINDOWS).map(|at| stats::quantile(time, at as f64 / TIME_WINDOWS as f64)),
@@ -46,18 +58,29 @@ fn classes(job: &Job, fit: &Fit, time: &[f32], settings: &Settings) -> Result<Ve
                 kind: "time",
                 name: format!("from {:.2} to {:.2}", span[0], span[1]),
                 members,
+                tolerance: window_tolerance(
+                    time,
+                    &fit.certainty.time_sd,
+                    span,
+                    1.0 / (edges.len() - 1) as f64,
+                ),
             });
         }
         if time.iter().any(|time| time.is_nan()) {
             let members = time.iter().map(|time| f32::from(time.is_nan())).collect();
-            classes.push(Class { kind: "time", name: "not directed".into(), members });
+            classes.push(Class {
+                kind: "time",
+                name: "not directed".into(),
+                members,
+                tolerance: 0.0,
+            });
         }
     }
     if let Some(column) = settings.cell_types.as_deref() {
         let (names, codes) = labels(&fit.cells().metadata, Some(column))?;
         for (code, name) in names.into_iter().enumerate().filter(|own| !own.1.is_empty()) {
             let members = codes.iter().map(|&own| f32::from(own == code)).collect();
-            classes.push(Class { kind: "cell type", name, members });
+            classes.push(Class { kind: "cell type", name, members, tolerance: 0.0 });
         }
     }
     Ok(classes)
@@ -89,7 +112,9 @@ pub fn tables(
         shares.mapv(|(share, _)| if share.is_nan() { 0.0 } else { share.min(1.0).sqrt().asin() });
     let sampling = shares.mapv(|(share, variance)| if share.is_nan() { 1e6 } else { variance });
     let estimates = samples.design.compare(values.view(), sampling.view());
-    let p_values = Vec::from_iter(estimates.iter().map(|estimate| estimate.p_value(0.0)));
+    let p_values = Vec::from_iter(
+        estimates.iter().zip(&classes).map(|(own, class)| own.p_value(class.tolerance)),
+    );
     let [first, second] = [0, 1].map(|group| {
         let mean = |column: ndarray::ArrayView1<(f64, f64)>| {
             let own = column
