@@ -132,7 +132,7 @@ static void models_travel_merge_and_apply(const Dataset &dataset, const std::str
   EXPECT(edges(Model::load(folder + "/network.model").describe()) == edges(whole));
   EXPECT(whole.text("graphml").find("<graphml") != std::string::npos);
 
-  const auto [model, result] = dataset.fit("velocity", {{"velocity_steps", 40}});
+  const auto [model, result] = dataset.fit("velocity", {{"velocity_steps", 40}, {"root", "cell1"}});
   EXPECT(model.apply(dataset).dense("layers/velocity").values == result.dense("layers/velocity").values);
   const Options groups{{"groups", "cell_type"}, {"group_1", "late1"}};
   EXPECT(model.analyse(dataset, "differential", groups).shape("differential").rows > 0);
