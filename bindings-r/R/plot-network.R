@@ -32,6 +32,15 @@ edgeLines <- function(edges, nodes) {
     )
 }
 
+# Finding nothing is a result and no fault, so a script goes on.
+blankPlot <- function(...) {
+    reason <- paste0(...)
+    warning(warningCondition(reason, class = "omikin_warning"))
+    ggplot2::ggplot() +
+        ggplot2::annotate("text", x = 0, y = 0, label = reason) +
+        ggplot2::theme_void()
+}
+
 #' Plots of a network
 #'
 #' `plotNetwork()` draws the best edges that pass their test.
@@ -54,7 +63,7 @@ plotNetwork <- function(x, top = 50, max_fdr = NULL) {
     # A model of format 1 has no fdr.
     edges <- edges[!seq_len(nrow(edges)) %in% which(edges$fdr > max_fdr), ]
     if (!nrow(edges)) {
-        fail("no edge has an fdr of at most ", max_fdr, "; raise 'max_fdr'", kind = "data")
+        return(blankPlot("no edge has an fdr of at most ", max_fdr, "; raise 'max_fdr'"))
     }
     edges <- utils::head(edges[order(-edges$score), ], min(top, sum(edges$score > 0)))
     if (!nrow(edges)) fail("no edge has a score above 0", kind = "data")
@@ -94,7 +103,7 @@ plotRegulatorSpeeds <- function(x, top = 40) {
     regulators <- omikinResult(x, "regulators")
     regulators <- regulators[!is.na(regulators$speed), ]
     if (!nrow(regulators)) {
-        fail("no regulator has a speed, as the cells have no direction", kind = "data")
+        return(blankPlot("no regulator has a speed, as the cells have no direction"))
     }
     regulators <- utils::head(regulators[order(-regulators$total_score), ], top)
     regulators$pace[is.na(regulators$pace)] <- "between"

@@ -25,7 +25,7 @@ test_that("gene plots hold the layers' own values", {
 test_that("a network's plot holds only the edges that pass", {
     edges$fdr <- ifelse(seq_len(nrow(edges)) %in% 2:3, 0.01, 0.5)
     expect_identical(plotNetwork(edges)$layers[[1]]$data$score, edges$score[2:3])
-    expect_error(plotNetwork(edges, max_fdr = 0), "max_fdr", class = "omikin_error")
+    expect_warning(plotNetwork(edges, max_fdr = 0), "max_fdr", class = "omikin_warning")
 })
 
 test_that("every plot can be drawn", {
