@@ -19,7 +19,8 @@ hasLayer <- function(view, name) name %in% names(view$record$placed$layers)
 # One layer's values for some genes, gene by gene.
 geneValues <- function(view, name, genes) {
     modelled <- view$record$entries$genes$gene
-    for (gene in genes) oneOf(gene, modelled, "gene with layers (applyModel() gives any `output_genes`)")
+    what <- "gene with layers (applyModel() gives any `output_genes`)"
+    for (gene in genes) oneOf(gene, modelled, what)
     layer <- view$assays[[storedAs(view, "layers", name)]]()
     for (gene in genes) oneOf(gene, layer$rows, "gene")
     as.vector(t(as.matrix(layer$values[match(genes, layer$rows), , drop = FALSE])))
