@@ -67,5 +67,5 @@ pub fn table(
 fn standardised(sums: ArrayView1<f32>) -> Vec<f64> {
     let sums = sums.mapv(f64::from);
     let spread = sums.std(0.0);
-    sums.iter().map(|sum| f64::from((sum / spread) as f32)).collect()
+    sums.mapv_into(|sum| f64::from((sum / spread) as f32)).to_vec()
 }
