@@ -1,11 +1,12 @@
 //! The fdr keeps its word, and the exports are cut by it.
 
-use ndarray::Axis;
+use ndarray::{Array2, Axis};
 use omikin::data::random::{permutation, stream};
-use omikin::data::{Csr, Omic};
+use omikin::data::{Column, Csr, Omic};
+use rand::RngExt;
 
 use crate::common::simulation;
-use crate::planted::{SCORES_ALONE, fit, numbers, pairs, pairs_where, texts};
+use crate::planted::{SCORES_ALONE, fit, numbers, of_values, pairs, pairs_where, texts};
 
 const TISSUE: &str = "cell_count=1500 gene_count=120 regulator_count=20";
 
@@ -50,4 +51,20 @@ fn regulators_that_are_noise_do_not_pass() {
     }
     let passed = pairs_where(&fit(&dataset, SCORES_ALONE).1, "fdr", |fdr| fdr <= 0.1);
     assert!(passed.len() <= 2, "{passed:?}");
+}
+
+/// Among so many pairs of scarce genes, some never have counts in the same cell.
+#[test]
+fn scarce_genes_that_never_meet_do_not_repress_each_other() {
+    let (genes, regulators, rng) = (700, 100, &mut stream(0, "scarce genes", 0));
+    let counts = Array2::from_shape_fn((2000, genes), |(_, gene)| match gene {
+        ..400 => f32::from(rng.random_bool(0.04)),
+        _ => rng.random_range(0..40) as f32,
+    });
+    let mut dataset = of_values(counts.view());
+    let marks = (0..genes).map(|gene| gene < regulators).collect();
+    dataset.set_feature_column(Omic::Rna, "is_reg", Column::Flag(marks)).unwrap();
+    dataset.root = Some(0);
+    let passed = pairs_where(&fit(&dataset, SCORES_ALONE).1, "fdr", |fdr| fdr <= 0.1);
+    assert!(passed.len() <= 1, "{passed:?}");
 }

@@ -38,6 +38,10 @@ const PLACE_STEPS: usize = 4;
 const LEAST_DEPTH_SHARE: f64 = 1.0 / 3.0;
 /// The median of |z| under the standard normal.
 const MEDIAN_Z: f64 = 0.6745;
+/// A cell's own term gives this share of a test's variance, and its neighbours' the rest. For two
+/// scarce genes that meet in k cells where λ are expected, z is then (k − λ) / √((k + 2λ) / 3), whose
+/// tails are Poisson's. By its own terms alone, two genes that never meet would have no variance.
+const OWN_VARIANCE_SHARE: f32 = 1.0 / 3.0;
 /// A z-score of which less than this is left is all trajectory.
 const LEAST_SPREAD: f32 = 0.05;
 
@@ -105,17 +109,21 @@ pub fn test(
     let (inputs, _) = by_genes::<()>(inputs, 1, |_, own| Ok((trajectory.deviations(own), vec![])))?;
     let gram = product(inputs.t(), inputs.view()) / count;
     let ridge = Ridge::new(gram.view(), inputs.view(), gram.nrows() as f32 / count)?;
-    let squared_filters = ridge.filters.pow2();
+    let mut squared_filters = ridge.filters.pow2();
     // Were an edge false, its part of the fit would be noise too.
     let own_variances = column_means([squared_filters.view(), inputs.view()], |f, x| f * x * x);
     let own_variances = own_variances.mapv(|mean| mean as f32 * count);
+    let nearby = times_dense(&cells.loss.neighbours, squared_filters.view());
+    squared_filters *= OWN_VARIANCE_SHARE;
+    squared_filters.scaled_add(1.0 - OWN_VARIANCE_SHARE, &nearby);
+    drop(nearby);
     targets.in_batches(job, "testing edges", GENES_AT_ONCE, |batch| {
         let mut values = Array2::zeros((cells.count(), batch.len()));
         for (weight, response) in responses {
             values.scaled_add(*weight, &trajectory.deviations(response(batch.clone())));
         }
         let coefficients = ridge.coefficients(values.view(), &targets.itself[batch.clone()]);
-        // Each cell's own term gives the variance, since the noise of counts is uneven. With many
+        // The variance is summed cell by cell, since the noise of counts is uneven. With many
         // regulators the fit takes up noise, which the plain values still hold.
         let kept = (inputs.ncols() as f32 / count).min(1.0);
         gemm(kept - 1.0, inputs.view(), coefficients.t(), 1.0, values.view_mut());
