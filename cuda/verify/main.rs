@@ -14,8 +14,12 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use cases::{FAMILIES, Peak, Probe, Scale};
-use omikin::compute::{Cuda, Reference, devices};
+use omikin::compute::{Allocator, Cuda, Reference, devices};
 use omikin::data::Result;
+
+/// As in the command and the C library, whose times this measures.
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
 
 /// What a stage found wrong.
 type Faults = Result<Vec<String>>;

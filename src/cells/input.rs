@@ -13,11 +13,23 @@ use crate::{bail, ensure};
 const NO_RNA: &str = "no RNA";
 const NO_UNSPLICED: &str = "no unspliced counts";
 const STRAY: &str = "stray cell";
-/// How each kind of cell that is set aside continues "N cells ...".
-const LOSSES: [(&str, &str); 3] = [
-    (EMPTY_DROPLET, "have so few counts that they are taken for empty droplets"),
-    (NO_UNSPLICED, "have no unspliced count, where the other cells have many"),
-    (STRAY, "are strays, unlike all but a handful of others"),
+/// How each kind of cell that is set aside continues "1 cell ..." and "N cells ...".
+const LOSSES: [(&str, &str, &str); 3] = [
+    (
+        EMPTY_DROPLET,
+        "has so few counts that it is taken for an empty droplet",
+        "have so few counts that they are taken for empty droplets",
+    ),
+    (
+        NO_UNSPLICED,
+        "has no unspliced count, where the other cells have many",
+        "have no unspliced count, where the other cells have many",
+    ),
+    (
+        STRAY,
+        "is a stray, unlike all but a handful of others",
+        "are strays, unlike all but a handful of others",
+    ),
 ];
 /// A cell that should have this many unspliced counts, and has none, was not counted for them.
 const LEAST_EXPECTED_UNSPLICED: f64 = 30.0;
@@ -72,9 +84,12 @@ impl Input {
     }
 
     fn losses(&self) -> impl Iterator<Item = String> {
-        LOSSES.into_iter().filter_map(|(reason, finding)| {
-            let count = self.status.iter().filter(|&&own| own == reason).count();
-            (count > 0).then(|| format!("{count} cells {finding}, and are set aside"))
+        LOSSES.into_iter().filter_map(|(reason, one, many)| {
+            match self.status.iter().filter(|&&own| own == reason).count() {
+                0 => None,
+                1 => Some(format!("1 cell {one}, and is set aside")),
+                count => Some(format!("{count} cells {many}, and are set aside")),
+            }
         })
     }
 

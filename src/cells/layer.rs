@@ -5,13 +5,16 @@
 
 use std::sync::Arc;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis, aview1};
 use rayon::prelude::*;
 
 use super::Counts;
 use crate::compute::smoothing::Scattered;
 use crate::compute::{Backend, Cpu, Job, SparseTensor, Tensor, sparse};
-use crate::data::{Csr, Result, RowView, cell_blocks};
+use crate::data::{Csr, Result, RowView, blocks, cell_blocks};
+
+/// Cells that are summed in single precision, and such sums that are taken at once.
+const SUMMED: usize = 256;
 
 /// One of the matrices that a layer sums. All of them have the same `columns`.
 #[derive(Clone)]
@@ -70,7 +73,7 @@ impl Layer {
     /// scale, with an empty column for each `None`.
     pub(super) fn of(parts: &[&Counts], genes: &[Option<usize>]) -> Self {
         let part = |counts: &&Counts| {
-            let factors = &ndarray::aview1(&counts.weights) / &counts.capture;
+            let factors = &aview1(&counts.weights) / &counts.capture;
             let factors = factors.iter().any(|&factor| factor != 1.0).then_some(factors);
             Part { counts: counts.raw.clone(), columns: genes.to_vec(), factors }
         };
@@ -136,6 +139,12 @@ impl Layer {
         self.scaled(cells, &|cell| self.sizes[cell] * inverse(self.exposure[cell]))
     }
 
+    /// As `values_of`, dense and on the backend.
+    pub fn values_on(&self, backend: &dyn Backend, cells: &[usize]) -> Result<Tensor> {
+        let alone = |&cell: &usize| [(cell as u32, 1.0)];
+        self.pool_on(backend, &Csr::from_rows(self.cells(), cells.iter().map(alone)))
+    }
+
     pub fn values(&self) -> Csr {
         self.values_of(&Vec::from_iter(0..self.cells()))
     }
@@ -163,8 +172,49 @@ impl Layer {
         Ok(totals)
     }
 
+    /// Each gene's counts, summed over all cells.
+    pub fn sums(&self, job: &Job) -> Result<Array1<f64>> {
+        let mut sums = Array1::zeros(self.genes());
+        for cells in blocks(self.cells(), SUMMED * SUMMED) {
+            job.check()?;
+            let group = |cells: &[usize]| Vec::from_iter(cells.iter().map(|&at| (at as u32, 1.0)));
+            let groups = Csr::from_rows(self.cells(), cells.chunks(SUMMED).map(group));
+            let (pools, exposures) =
+                (self.pool_on(job.backend(), &groups)?, weighted_sums(&groups, &self.exposure));
+            sums += &job.backend().summarise(&pools, None, &exposures)?.sums;
+        }
+        Ok(sums)
+    }
+
+    /// Cells × the columns of `weights`: each cell's counts times those.
+    fn products(&self, job: &Job, weights: ArrayView2<f32>) -> Result<Array2<f32>> {
+        let (backend, mut products) = (job.backend(), Array2::zeros((0, weights.ncols())));
+        let (weights, mut out) = (Tensor::from_array(backend, weights)?, Tensor::default());
+        for cells in cell_blocks(self.cells()) {
+            job.progress("reading cells", cells[0] + cells.len(), self.cells())?;
+            // A device makes dense rows from its copy of the counts sooner than it is sent sparse ones.
+            let own = if backend.is_device() {
+                let values = self.values_on(backend, &cells)?;
+                backend.gemm(1.0, values.plain(), weights.plain(), 0.0, &mut out)?;
+                out.to_array()?
+                    * aview1(&self.exposure[cells[0]..][..cells.len()]).insert_axis(Axis(1))
+            } else {
+                let counts = self.counts_of(&cells);
+                backend.sparse_gemm(&SparseTensor::of(backend, &counts)?, &weights, &mut out)?;
+                out.to_array()?
+            };
+            products.append(Axis(0), own.view()).expect("products of one width");
+        }
+        Ok(products)
+    }
+
     /// Each cell's counts, summed with these weights on the genes.
-    pub fn weighted_totals(&self, weights: &[f32]) -> Vec<f32> {
+    pub fn weighted_totals(&self, job: &Job, weights: &[f32]) -> Result<Vec<f32>> {
+        job.check()?;
+        if job.backend().is_device() {
+            let totals = self.products(job, aview1(weights).insert_axis(Axis(1)))?;
+            return Ok(totals.into_raw_vec_and_offset().0);
+        }
         let mut spread = vec![0.0; self.parts[0].counts.ncols()];
         for (column, &weight) in self.parts[0].columns.iter().zip(weights) {
             column.iter().for_each(|&column| spread[column] = weight);
@@ -178,7 +228,7 @@ impl Layer {
         };
         let of_cell =
             |cell| self.sizes[cell] * self.parts.iter().map(|part| total(cell, part)).sum::<f32>();
-        (0..self.cells()).into_par_iter().map(of_cell).collect()
+        Ok((0..self.cells()).into_par_iter().map(of_cell).collect())
     }
 
     /// For each row of `groups` (weights on cells), its counts over its exposure.
@@ -217,13 +267,7 @@ impl Layer {
         groups: &Csr,
         weights: ArrayView2<f32>,
     ) -> Result<Array2<f32>> {
-        let mut products = Array2::zeros((0, weights.ncols()));
-        for cells in cell_blocks(self.cells()) {
-            job.progress("reading cells", cells[0] + cells.len(), self.cells())?;
-            let counts = self.counts_of(&cells);
-            let own = SparseTensor::of(job.backend(), &counts)?.times(job.backend(), weights)?;
-            products.append(Axis(0), own.view()).expect("products of one width");
-        }
+        let products = self.products(job, weights)?;
         let exposures = Array1::from(weighted_sums(groups, &self.exposure)).mapv(inverse);
         Ok(sparse::times_dense(groups, products.view()) * exposures.insert_axis(Axis(1)))
     }

@@ -9,6 +9,7 @@ mod fit;
 mod genes;
 mod input;
 mod layer;
+mod logged;
 pub mod order;
 mod reference;
 mod rna;

@@ -2,12 +2,13 @@
 
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
+use super::logged::{self, Logged};
 use super::{FIXED_SEED, Layer, Samples};
 use crate::compute::Job;
 use crate::data::{Csr, Result, cell_blocks, random};
-use crate::prep::depth::logged;
 use crate::prep::pca::Pca;
-use crate::prep::{graph, neighbours};
+use crate::prep::svd::{Linear, Sparse};
+use crate::prep::{depth, graph, neighbours};
 
 /// A sample is smoothed on its own if it has this many cells for each neighbour.
 const CELLS_A_NEIGHBOUR: usize = 10;
@@ -23,15 +24,15 @@ pub struct Space {
     pub log_means: Vec<f32>,
 }
 
-/// The logged values of the cells that a space is fitted on.
-fn sample(layer: &Layer) -> Csr {
+/// The cells that a space is fitted on.
+fn sample(layer: &Layer) -> Vec<usize> {
     let mut rng = random::stream(FIXED_SEED, "cells of the space", 0);
-    logged(layer.values_of(&random::subset(&mut rng, layer.cells(), MOST_FITTED_CELLS)))
+    random::subset(&mut rng, layer.cells(), MOST_FITTED_CELLS)
 }
 
 impl Space {
     pub fn fit(job: &Job, layer: &Layer, components: usize) -> Result<Self> {
-        Self::of_logged(job, &sample(layer), components)
+        Self::of_logged(job, &*logged::of(job, layer, &sample(layer))?, components)
     }
 
     /// `fit` and then `place`, with the values made only once if all cells are fitted.
@@ -41,20 +42,21 @@ impl Space {
         genes: &[Option<usize>],
         components: usize,
     ) -> Result<(Self, Array2<f32>)> {
-        let values = sample(layer);
-        let space = Self::of_logged(job, &values, components)?;
-        let points = match Some(values).filter(|own| own.nrows() == layer.cells()) {
-            Some(all) => space.in_blocks(job, all.nrows(), genes, &|cells| all.select_rows(cells)),
+        let cells = sample(layer);
+        let values = logged::of(job, layer, &cells)?;
+        let space = Self::of_logged(job, &*values, components)?;
+        let points = match Some(values).filter(|_| cells.len() == layer.cells()) {
+            Some(all) => space.scores(&*all, genes),
             None => space.place(job, layer, genes),
         };
         Ok((space, points?))
     }
 
-    fn of_logged(job: &Job, logged: &Csr, components: usize) -> Result<Self> {
-        let moments = logged.column_moments();
-        let pca = Pca::with_moments(job, logged, &moments, components, FIXED_SEED)?;
+    fn of_logged(job: &Job, values: &dyn Logged, components: usize) -> Result<Self> {
+        let moments = values.moments()?;
+        let pca = Pca::with_moments(job, values, &moments, components, FIXED_SEED)?;
         // Pure noise reaches this variance (Marchenko and Pastur 1967).
-        let edge = (1.0 + (logged.ncols() as f32 / logged.nrows() as f32).sqrt()).powi(2);
+        let edge = (1.0 + (moments.0.len() as f32 / values.rows() as f32).sqrt()).powi(2);
         let noise = pca.variances.iter().copied().fold(edge, f32::min);
         let weights = pca.variances.iter().map(|variance| (1.0 - noise / variance).max(0.1));
         let log_means = moments.0.iter().map(|&mean| mean as f32).collect();
@@ -63,40 +65,24 @@ impl Space {
 
     /// The components of every cell of a layer of these `genes`.
     pub fn place(&self, job: &Job, layer: &Layer, genes: &[Option<usize>]) -> Result<Array2<f32>> {
-        self.in_blocks(job, layer.cells(), genes, &|cells| logged(layer.values_of(cells)))
-    }
-
-    fn in_blocks(
-        &self,
-        job: &Job,
-        count: usize,
-        genes: &[Option<usize>],
-        logged: &dyn Fn(&[usize]) -> Csr,
-    ) -> Result<Array2<f32>> {
-        let mut points = Array2::zeros((count, self.size()));
+        let (count, mut points) = (layer.cells(), Array2::zeros((layer.cells(), self.size())));
         for cells in cell_blocks(count) {
             job.progress("placing cells", cells[0], count)?;
-            let own = self.project_logged(job, &logged(&cells), genes)?;
+            let own = self.scores(&*logged::of(job, layer, &cells)?, genes)?;
             points.slice_mut(s![cells[0]..cells[0] + cells.len(), ..]).assign(&own);
         }
         job.progress("placing cells", count, count).map(|()| points)
     }
 
     pub fn project(&self, job: &Job, values: Csr, genes: &[Option<usize>]) -> Result<Array2<f32>> {
-        self.project_logged(job, &logged(values), genes)
+        self.scores(&Sparse::new(job.backend(), &depth::logged(values))?, genes)
     }
 
-    fn project_logged(
-        &self,
-        job: &Job,
-        logged: &Csr,
-        genes: &[Option<usize>],
-    ) -> Result<Array2<f32>> {
+    fn scores(&self, logged: &dyn Linear, genes: &[Option<usize>]) -> Result<Array2<f32>> {
         let missing = (0..).zip(&self.log_means).zip(genes).filter(|(_, gene)| gene.is_none());
         let filled = missing.map(|((gene, &mean), _)| (gene, mean)).collect();
         let ends = self.pca.project(&Csr::from_rows(genes.len(), [filled, Vec::new()]));
-        let points = self.pca.project_on(job.backend(), logged)?;
-        Ok((points + (&ends.row(0) - &ends.row(1))) * &self.weights)
+        Ok((self.pca.scores(logged)? + (&ends.row(0) - &ends.row(1))) * &self.weights)
     }
 
     pub fn size(&self) -> usize {

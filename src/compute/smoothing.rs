@@ -55,6 +55,13 @@ impl Summary {
         Self { sums, squares, misfits, largest }
     }
 
+    /// Each column's mean and population variance, if the weights sum to `total`.
+    pub fn moments(&self, total: f64) -> impl Iterator<Item = (f64, f64)> {
+        self.sums.iter().zip(&self.squares).map(move |(sum, squares)| {
+            (sum / total, (squares / total - (sum / total).powi(2)).max(0.0))
+        })
+    }
+
     /// Of the rows of both.
     pub fn join(mut self, other: &Self) -> Self {
         self.sums += &other.sums;

@@ -212,10 +212,17 @@ impl Dataset {
             let present = examples(modality.layers.keys(), 20);
             bail!(Data, "there is no {} layer {name:?}; the layers are: {present}", omic.name());
         };
-        match self.first_offender(omic, name, |value| !value.is_finite()) {
+        let offender = || self.first_offender(omic, name, |value| !value.is_finite());
+        match (!matrix.survey().is_finite).then(offender).flatten() {
             Some(place) => Err(Error::Data(format!("{place}; values must be finite"))),
             None => Ok(matrix),
         }
+    }
+
+    /// Describes a layer's first negative value.
+    pub fn first_negative(&self, omic: Omic, name: &str) -> Option<String> {
+        self.modality(omic).layers.get(name).filter(|all| all.survey().has_negative)?;
+        self.first_offender(omic, name, |value| value < 0.0)
     }
 
     /// Describes a layer's first stored value that `offends`, by cell and feature name.

@@ -1,6 +1,9 @@
 //! Cells × cells graphs made from neighbours, and smoothing over them.
 
+use multiversion::multiversion;
+
 use super::neighbours::Neighbours;
+use crate::compute::math::{exp, sum_pairs};
 use crate::data::Csr;
 
 /// An edge from each cell to each of its neighbours, weighted by `weights(distances)`.
@@ -28,24 +31,30 @@ pub fn symmetrised(graph: &Csr) -> Csr {
 
 /// UMAP's symmetric fuzzy weights (McInnes et al. 2018), which scanpy calls connectivities.
 pub fn fuzzy(neighbours: &Neighbours) -> Csr {
-    let forward = directed(neighbours, fuzzy_weights);
-    let union = |from, to, sum: f32| sum - forward.get(from, to) * forward.get(to, from);
-    forward.add(&forward.transpose()).map(union)
+    // The union a + b − a b is 1 − (1 − a)(1 − b), which is a sum in logs.
+    let apart = directed(neighbours, fuzzy_weights).map(|_, _, weight| (-weight).ln_1p());
+    apart.add(&apart.transpose()).map(|_, _, sum| -sum.exp_m1())
+}
+
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn total_weight(gaps: &[f32], rate: f32) -> f32 {
+    sum_pairs(gaps, gaps, |gap, _| exp(-rate * gap))
 }
 
 /// exp(−(d − nearest)/σ), with σ such that the weights sum to log2 of the neighbourhood's size.
 fn fuzzy_weights(distances: &[f32]) -> Vec<f32> {
     let nearest = distances.iter().copied().find(|&distance| distance > 0.0).unwrap_or(0.0);
-    let weights =
-        |width: f32| distances.iter().map(move |d| (-(d - nearest).max(0.0) / width).exp());
+    let mut gaps = Vec::from_iter(distances.iter().map(|distance| (distance - nearest).max(0.0)));
+    // Whole vectors are summed fastest, and these add nothing.
+    gaps.resize(distances.len().next_multiple_of(16), f32::INFINITY);
     let target = (distances.len() as f32 + 1.0).log2();
     let farthest = distances.last().map_or(1.0, |distance| distance.max(1e-12));
     let (mut narrow, mut wide) = (1e-3 * farthest, 4.0 * farthest);
     for _ in 0..16 {
         let middle = (narrow * wide).sqrt();
-        if weights(middle).sum::<f32>() > target { wide = middle } else { narrow = middle }
+        if total_weight(&gaps, middle.recip()) > target { wide = middle } else { narrow = middle }
     }
-    weights(wide).map(|weight| weight.max(1e-8)).collect()
+    gaps[..distances.len()].iter().map(|gap| (-gap / wide).exp().max(1e-8)).collect()
 }
 
 /// The operator that averages a cell, at weight 1, with its neighbours, at their weights. Apply

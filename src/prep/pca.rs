@@ -2,8 +2,8 @@
 
 use ndarray::{Array1, Array2};
 
-use super::svd::{self, Standardised};
-use crate::compute::{Backend, Cpu, Job};
+use super::svd::{self, Linear, Sparse, Standardised};
+use crate::compute::{Cpu, Job};
 use crate::data::{Csr, Result};
 use crate::ensure;
 
@@ -22,13 +22,14 @@ pub struct Pca {
 impl Pca {
     /// Gives fewer than `components` if the matrix has a lower rank.
     pub fn fit(job: &Job, matrix: &Csr, components: usize, seed: u64) -> Result<Self> {
-        Self::with_moments(job, matrix, &matrix.column_moments(), components, seed)
+        let (moments, matrix) = (matrix.column_moments(), Sparse::new(job.backend(), matrix)?);
+        Self::with_moments(job, &matrix, &moments, components, seed)
     }
 
     /// As `fit`, for a caller that has the means and the variances of the columns.
     pub fn with_moments(
         job: &Job,
-        matrix: &Csr,
+        matrix: &dyn Linear,
         (means, variances): &(Vec<f64>, Vec<f64>),
         components: usize,
         seed: u64,
@@ -40,9 +41,9 @@ impl Pca {
         ensure!(weights.iter().any(|&w| w > 0.0), Data, "no feature varies between the cells");
         let centre =
             means.iter().zip(&weights).map(|(&mean, weight)| mean as f32 * weight).collect();
-        let scaled = Standardised::new(job.backend(), matrix, &weights, &centre)?;
+        let scaled = Standardised::new(matrix, &weights, &centre);
         let svd = svd::lanczos(job, &scaled, components, seed)?;
-        let variances = svd.values.iter().map(|s| s * s / matrix.nrows() as f32).collect();
+        let variances = svd.values.iter().map(|s| s * s / matrix.rows() as f32).collect();
         Ok(Self { weights, centre, loadings: svd.vectors, variances })
     }
 
@@ -54,10 +55,12 @@ impl Pca {
 
     /// Cells × components, for the cells that were fitted or for new ones.
     pub fn project(&self, matrix: &Csr) -> Array2<f32> {
-        self.project_on(&Cpu, matrix).expect("the CPU's ops do not fail")
+        Sparse::new(&Cpu, matrix)
+            .and_then(|matrix| self.scores(&matrix))
+            .expect("the CPU's ops do not fail")
     }
 
-    pub fn project_on(&self, backend: &dyn Backend, matrix: &Csr) -> Result<Array2<f32>> {
-        Standardised::new(backend, matrix, &self.weights, &self.centre)?.times(self.loadings.view())
+    pub fn scores(&self, matrix: &dyn Linear) -> Result<Array2<f32>> {
+        Standardised::new(matrix, &self.weights, &self.centre).times(self.loadings.view())
     }
 }

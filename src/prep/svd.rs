@@ -17,42 +17,64 @@ pub struct Svd {
     pub vectors: Array2<f32>,
 }
 
-/// `matrix · diag(weights) − 1·centreᵀ`, which is never formed.
-pub struct Standardised<'a> {
+/// A matrix that is only ever multiplied, on the backend that holds it.
+pub trait Linear {
+    fn rows(&self) -> usize;
+    fn times(&self, dense: Array2<f32>) -> Result<Array2<f32>>;
+    fn transposed_times(&self, dense: Array2<f32>) -> Result<Array2<f32>>;
+}
+
+pub struct Sparse<'a> {
     backend: &'a dyn Backend,
     matrix: SparseTensor<'a>,
+}
+
+impl<'a> Sparse<'a> {
+    pub fn new(backend: &'a dyn Backend, matrix: &'a Csr) -> Result<Self> {
+        Ok(Self { backend, matrix: SparseTensor::if_room(backend, matrix)? })
+    }
+}
+
+impl Linear for Sparse<'_> {
+    fn rows(&self) -> usize {
+        self.matrix.rows()
+    }
+
+    fn times(&self, dense: Array2<f32>) -> Result<Array2<f32>> {
+        let (dense, mut out) = (Tensor::from_owned(self.backend, dense)?, Tensor::default());
+        self.backend.project(&self.matrix, &dense, &mut out)?;
+        out.into_array()
+    }
+
+    fn transposed_times(&self, dense: Array2<f32>) -> Result<Array2<f32>> {
+        let (dense, mut out) = (Tensor::from_owned(self.backend, dense)?, Tensor::default());
+        self.backend.project_back(&self.matrix, &dense, &mut out)?;
+        out.into_array()
+    }
+}
+
+/// `matrix · diag(weights) − 1·centreᵀ`, which is never formed.
+pub struct Standardised<'a> {
+    matrix: &'a dyn Linear,
     /// These two are columns.
     weights: ArrayView2<'a, f32>,
     centre: ArrayView2<'a, f32>,
 }
 
 impl<'a> Standardised<'a> {
-    pub fn new(
-        backend: &'a dyn Backend,
-        matrix: &'a Csr,
-        weights: &'a [f32],
-        centre: &'a Array1<f32>,
-    ) -> Result<Self> {
+    pub fn new(matrix: &'a dyn Linear, weights: &'a [f32], centre: &'a Array1<f32>) -> Self {
         let [weights, centre] =
             [aview1(weights), centre.view()].map(|all| all.insert_axis(Axis(1)));
-        Ok(Self { backend, matrix: SparseTensor::if_room(backend, matrix)?, weights, centre })
+        Self { matrix, weights, centre }
     }
 
     pub fn times(&self, dense: ArrayView2<f32>) -> Result<Array2<f32>> {
-        let (weighted, mut out) = (&dense * &self.weights, Tensor::default());
-        self.backend.project(
-            &self.matrix,
-            &Tensor::from_owned(self.backend, weighted)?,
-            &mut out,
-        )?;
-        Ok(out.into_array()? - product(self.centre.t(), dense))
+        Ok(self.matrix.times(&dense * &self.weights)? - product(self.centre.t(), dense))
     }
 
     fn transposed_times(&self, dense: Array2<f32>) -> Result<Array2<f32>> {
         let shift = product(self.centre, dense.sum_axis(Axis(0)).view().insert_axis(Axis(0)));
-        let (dense, mut out) = (Tensor::from_owned(self.backend, dense)?, Tensor::default());
-        self.backend.project_back(&self.matrix, &dense, &mut out)?;
-        Ok(out.into_array()? * self.weights - shift)
+        Ok(self.matrix.transposed_times(dense)? * self.weights - shift)
     }
 }
 
@@ -64,8 +86,8 @@ pub fn leading(
     rank: usize,
     seed: u64,
 ) -> Result<Svd> {
-    let ones = vec![1.0; matrix.ncols()];
-    lanczos(job, &Standardised::new(job.backend(), matrix, &ones, centre)?, rank, seed)
+    let (ones, matrix) = (vec![1.0; matrix.ncols()], Sparse::new(job.backend(), matrix)?);
+    lanczos(job, &Standardised::new(&matrix, &ones, centre), rank, seed)
 }
 
 pub fn lanczos(job: &Job, matrix: &Standardised, rank: usize, seed: u64) -> Result<Svd> {

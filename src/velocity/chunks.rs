@@ -52,8 +52,3 @@ pub fn stack(rows: &[usize], width: usize, work: &Work<Array2<f32>>) -> Result<A
     parts.try_for_each(|(mut part, rows)| work(rows).map(|values| part.assign(&values)))?;
     Ok(all)
 }
-
-/// The sum of some chunks' sums, in order.
-pub fn total(parts: Vec<Array2<f64>>) -> Array2<f64> {
-    parts.into_iter().reduce(|sum, part| sum + part).unwrap_or_default()
-}

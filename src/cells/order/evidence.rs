@@ -10,6 +10,7 @@
 //! Without a lead, exchanging a gene's two signals changes nothing but the sign of its areas. The
 //! null is therefore drawn from the data, by giving each gene a random sign.
 
+use multiversion::multiversion;
 use ndarray::{Array1, Array2, Array3, ArrayView1, ArrayViewMut1, Axis, s};
 use rand::RngExt;
 use rayon::prelude::*;
@@ -18,6 +19,7 @@ use super::island::Island;
 use super::paths::Paths;
 use super::portraits::Portraits;
 use crate::cells::FIXED_SEED;
+use crate::compute::math::sum_pairs;
 use crate::compute::{Job, gemm};
 use crate::data::{Result, random};
 use crate::prep::stats;
@@ -88,19 +90,44 @@ fn votes(areas: ArrayView1<f32>) -> Array1<f32> {
     areas.mapv(|area| (area.abs() / (total + 1e-2)).sqrt().copysign(area))
 }
 
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn add_areas(leader: [&[f32]; 2], follower: [&[f32]; 2], areas: &mut [f32]) {
+    let ([u0, u1], [s0, s1]) = (leader, follower);
+    for (area, ((u0, s0), (u1, s1))) in
+        areas.iter_mut().zip(u0.iter().zip(s0).zip(u1.iter().zip(s1)))
+    {
+        *area += u0 * s1 - u1 * s0;
+    }
+}
+
+/// Writes the areas of the loop that goes `out`, takes a `step` and comes `back`, and gives the sum
+/// of their squares.
+#[multiversion(targets("x86_64+avx2+fma"))]
+fn close_loop(out: &[f32], step: &[f32], back: &[f32], areas: &mut [f32]) -> f32 {
+    for (area, ((out, step), back)) in areas.iter_mut().zip(out.iter().zip(step).zip(back)) {
+        *area = out - back + step;
+    }
+    sum_pairs(areas, areas, |area, _| area * area)
+}
+
+/// Two linked nodes, and each gene's area under the step between them.
+type Link = ((usize, usize), Array1<f32>);
+
 impl Portraits {
+    fn links(&self, island: &Island) -> Vec<Link> {
+        let link = |((a, b), _)| {
+            let mut areas = Array1::zeros(self.leader.ncols());
+            self.add_step(a, b, areas.view_mut());
+            ((a, b), areas)
+        };
+        island.linked.indexed_iter().filter(|((a, b), is)| **is && a < b).map(link).collect()
+    }
+
     /// Adds each gene's area under one step.
     fn add_step(&self, from: usize, to: usize, areas: ArrayViewMut1<f32>) {
-        let ([u0, u1], [s0, s1]) = (
-            [from, to].map(|at| row(&self.leader, at)),
-            [from, to].map(|at| row(&self.follower, at)),
-        );
+        let ends = |all| [from, to].map(|at| row(all, at));
         let areas = areas.into_slice().expect("standard layout");
-        for (area, ((u0, s0), (u1, s1))) in
-            areas.iter_mut().zip(u0.iter().zip(s0).zip(u1.iter().zip(s1)))
-        {
-            *area += u0 * s1 - u1 * s0;
-        }
+        add_areas(ends(&self.leader), ends(&self.follower), areas);
     }
 
     fn support(&self, votes: &Array1<f32>) -> Support {
@@ -129,6 +156,7 @@ impl Fan {
         island: &Island,
         paths: &Paths,
         portraits: &Portraits,
+        links: &[Link],
         signs: &Array2<f32>,
     ) -> Self {
         let mut areas = Array2::zeros(portraits.leader.dim());
@@ -138,17 +166,16 @@ impl Fan {
             own.assign(&known);
             portraits.add_step(before, node, own);
         }
-        let (mut closing_link, mut loop_areas) = ((start, start), Array1::zeros(areas.ncols()));
-        let mut largest = 0.0;
-        for ((a, b), _) in island.linked.indexed_iter().filter(|((a, b), is)| **is && a < b) {
-            let mut closed: Array1<f32> =
-                row(&areas, a).iter().zip(row(&areas, b)).map(|(out, back)| out - back).collect();
-            portraits.add_step(a, b, closed.view_mut());
+        let (mut closing_link, mut largest) = ((start, start), 0.0);
+        let [mut closed, mut loop_areas] = [(); 2].map(|()| vec![0.0; areas.ncols()]);
+        let on_a_path = |a, b| paths.before[[start, b]] == a || paths.before[[start, a]] == b;
+        for &((a, b), ref step) in links.iter().filter(|((a, b), _)| !on_a_path(*a, *b)) {
+            let step = step.as_slice().expect("standard layout");
             // Chosen by size and not by sign, so the choice is the same under the null.
-            let size = norm(closed.view());
+            let size = close_loop(row(&areas, a), step, row(&areas, b), &mut closed);
             if size > largest {
                 (largest, closing_link) = (size, (a, b));
-                loop_areas.assign(&closed);
+                std::mem::swap(&mut closed, &mut loop_areas);
             }
         }
         for (node, own) in areas.outer_iter_mut().enumerate() {
@@ -159,7 +186,7 @@ impl Fan {
         let mut rooted = Array1::zeros(areas.ncols());
         areas.outer_iter().zip(&island.mass).for_each(|(own, &mass)| rooted.scaled_add(mass, &own));
         let errors = areas.outer_iter().map(norm).collect();
-        Self { areas: sums, errors, rooted, closing_link, loop_areas }
+        Self { areas: sums, errors, rooted, closing_link, loop_areas: loop_areas.into() }
     }
 }
 
@@ -168,7 +195,9 @@ impl Evidence {
         let (nodes, genes) = portraits.leader.dim();
         let mut signs = random_signs(genes, 1 + RESAMPLES, 0);
         signs.column_mut(0).fill(1.0);
-        let fan = |start| job.check().map(|()| Fan::of(start, island, paths, portraits, &signs));
+        let links = portraits.links(island);
+        let fan =
+            |start| job.check().map(|()| Fan::of(start, island, paths, portraits, &links, &signs));
         let fans: Vec<Fan> = (0..nodes).into_par_iter().map(fan).collect::<Result<_>>()?;
         let areas = Array3::from_shape_fn((nodes, nodes, 1 + RESAMPLES), |(from, to, draw)| {
             fans[from].areas[[to, draw]]

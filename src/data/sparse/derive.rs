@@ -47,7 +47,7 @@ impl Csr {
         }
         indices.truncate(starts[rows]);
         values.truncate(starts[rows]);
-        let mut matrix = Self { columns, starts, indices, values };
+        let mut matrix = Self::canonical(columns, starts, indices, values);
         matrix.shrink_to_fit();
         matrix
     }
@@ -59,8 +59,10 @@ impl Csr {
         make: &(dyn Fn(&[usize]) -> Self + Sync),
     ) -> Self {
         const RUNS: usize = 64;
+        // Few enough for one wave to reuse the memory of the last.
+        const ROWS_A_RUN: usize = 32;
         let mut matrix = Self::new(columns);
-        for wave in blocks(rows, RUNS * rows.div_ceil(RUNS).clamp(1, 256)) {
+        for wave in blocks(rows, RUNS * rows.div_ceil(RUNS).clamp(1, ROWS_A_RUN)) {
             let runs = wave.chunks(wave.len().div_ceil(RUNS));
             let mut parts = vec![Self::new(columns); runs.len()];
             each(runs.zip(&mut parts).collect(), &|(run, part)| *part = make(run));
@@ -103,6 +105,7 @@ impl Csr {
     /// Lets `change` rewrite the stored values where they lie, a run at a time.
     pub fn map_values(mut self, change: &(dyn Fn(&mut [f32]) + Sync)) -> Self {
         each(self.values.chunks_mut(PART).collect(), change);
+        self.survey = Default::default();
         let has_zeros = self.for_rows(&|row| self.row(row).1.contains(&0.0)).contains(&true);
         if has_zeros { self.map(|_, _, value| value) } else { self }
     }
@@ -188,7 +191,7 @@ impl Csr {
                 }
             }
         });
-        Self { columns: self.nrows(), starts, indices, values }
+        Self::canonical(self.nrows(), starts, indices, values)
     }
 
     pub fn select_rows(&self, rows: &[usize]) -> Self {

@@ -4,6 +4,7 @@
 mod derive;
 mod parts;
 mod sum;
+mod survey;
 mod totals;
 mod view;
 
@@ -30,6 +31,8 @@ pub struct Csr {
     starts: Vec<usize>,
     indices: Vec<u32>,
     values: Vec<f32>,
+    #[serde(skip)]
+    survey: survey::Kept,
 }
 
 /// With no early exit, so that it vectorises.
@@ -67,7 +70,11 @@ fn tidy(indices: &mut [u32], values: &mut [f32]) -> usize {
 impl Csr {
     /// A matrix with no rows yet; see `push_row`.
     pub fn new(columns: usize) -> Self {
-        Self { columns, starts: vec![0], indices: Vec::new(), values: Vec::new() }
+        Self::canonical(columns, vec![0], Vec::new(), Vec::new())
+    }
+
+    fn canonical(columns: usize, starts: Vec<usize>, indices: Vec<u32>, values: Vec<f32>) -> Self {
+        Self { columns, starts, indices, values, survey: Default::default() }
     }
 
     pub fn reserve(&mut self, entries: usize) {
@@ -92,6 +99,7 @@ impl Csr {
         self.indices.truncate(end);
         self.values.truncate(end);
         self.starts.push(end);
+        self.survey = Default::default();
     }
 
     pub fn from_rows<R>(columns: usize, rows: impl IntoIterator<Item = R>) -> Self
@@ -120,7 +128,7 @@ impl Csr {
         indices: Vec<u32>,
         values: Vec<f32>,
     ) -> Self {
-        let given = Self { columns, starts, indices, values };
+        let given = Self::canonical(columns, starts, indices, values);
         let sorted = |row| is_ascending(given.row(row).0);
         let sound = |row| sorted(row) && !given.row(row).1.contains(&0.0);
         let canonical = !given.for_rows(&sound).contains(&false);
@@ -135,6 +143,7 @@ impl Csr {
         self.starts.extend(other.starts[1..].iter().map(|start| stored + start));
         self.indices.extend_from_slice(&other.indices);
         self.values.extend_from_slice(&other.values);
+        self.survey = Default::default();
     }
 
     pub fn shrink_to_fit(&mut self) {
@@ -225,10 +234,7 @@ impl Csr {
 
     /// Whether every stored value is a whole number.
     pub fn is_whole(&self) -> bool {
-        // Past 2²³ every f32 is whole; below it, this rounds without a library call.
-        const WHOLE: f32 = (1 << 23) as f32;
-        let whole = |size: f32| (size >= WHOLE) | (size + WHOLE - WHOLE == size);
-        self.position(|value| !whole(value.abs())).is_none()
+        self.survey().is_whole
     }
 
     /// The place among the `values` of the first that `offends`.

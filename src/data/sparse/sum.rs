@@ -7,9 +7,49 @@ use super::{ColumnMoments, RowView};
 
 type OfRow<'a, T> = dyn Fn(usize, &[u32], &[f32]) -> T + Sync + 'a;
 
+/// Room for one row of a sum, among some of its columns.
+struct Merger {
+    within: Range<usize>,
+    /// A zero for each of those columns, between rows.
+    spread: Vec<f32>,
+    /// With a spare place for the entries that are dropped, so that no loop has a branch.
+    columns: Vec<u32>,
+    values: Vec<f32>,
+}
+
+impl Merger {
+    fn new(within: Range<usize>) -> Self {
+        let room = within.len() + 1;
+        Self { within, spread: vec![0.0; room], columns: vec![0; room], values: vec![0.0; room] }
+    }
+
+    /// A row's entries in no order, with the columns numbered from the first of its own.
+    fn row(&mut self, sum: &Sum, row: usize) -> (&[u32], &[f32]) {
+        let (spread, columns, values) =
+            (&mut self.spread[..], &mut self.columns[..], &mut self.values[..]);
+        let (first, others) = sum.0.split_first().expect("a matrix");
+        for part in others {
+            part.entries_within(row, self.within.clone()).for_each(|(at, own)| spread[at] += own);
+        }
+        let mut count = 0;
+        for (at, own) in first.entries_within(row, self.within.clone()) {
+            (columns[count], values[count]) = (at as u32, own + std::mem::take(&mut spread[at]));
+            count += 1;
+        }
+        for part in others {
+            for (at, _) in part.entries_within(row, self.within.clone()) {
+                let left = std::mem::take(&mut spread[at]);
+                (columns[count], values[count]) = (at as u32, left);
+                count += usize::from(left != 0.0);
+            }
+        }
+        (&columns[..count], &values[..count])
+    }
+}
+
 pub struct Sum<'a>(pub Vec<&'a RowView>);
 
-impl<'a> Sum<'a> {
+impl Sum<'_> {
     pub fn nrows(&self) -> usize {
         self.0[0].nrows()
     }
@@ -18,44 +58,16 @@ impl<'a> Sum<'a> {
         self.0[0].ncols()
     }
 
-    /// Hands `take` each of a row's entries among these `columns`, numbered from the first of them
-    /// and in no order. `spread` has a zero for each of those columns, before and after.
-    #[inline(always)]
-    fn entries(
-        &self,
-        row: usize,
-        columns: Range<usize>,
-        spread: &mut [f32],
-        mut take: impl FnMut(usize, f32),
-    ) {
-        let (first, others) = self.0.split_first().expect("a matrix");
-        let within = |part: &&'a RowView| RowView::entries_within(part, row, columns.clone());
-        for part in others {
-            within(part).for_each(|(at, value)| spread[at] += value);
-        }
-        within(first).for_each(|(at, value)| take(at, value + std::mem::take(&mut spread[at])));
-        for (at, _) in others.iter().flat_map(within) {
-            if spread[at] != 0.0 {
-                take(at, std::mem::take(&mut spread[at]));
-            }
-        }
-    }
-
     /// The `value` of each of these rows, from its position, its columns and its values. Those come
     /// in no order.
     pub fn of_rows<T: Send + Clone + Default>(&self, rows: &[usize], value: &OfRow<T>) -> Vec<T> {
         const RUN: usize = 256;
         let (mut all, width) = (vec![T::default(); rows.len()], self.ncols());
         each(rows.chunks(RUN).zip(all.chunks_mut(RUN)).collect(), &|(rows, all)| {
-            let (mut spread, mut columns, mut values) =
-                (vec![0.0; width], vec![0; width], vec![0.0; width]);
+            let mut merger = Merger::new(0..width);
             for (&row, own) in rows.iter().zip(all) {
-                let mut count = 0;
-                self.entries(row, 0..width, &mut spread, |column, value| {
-                    (columns[count], values[count]) = (column as u32, value);
-                    count += 1;
-                });
-                *own = value(row, &columns[..count], &values[..count]);
+                let (columns, values) = merger.row(self, row);
+                *own = value(row, columns, values);
             }
         });
         all
@@ -86,12 +98,13 @@ impl<'a> Sum<'a> {
             pieces(&mut moments.columns, bands.iter().map(|band| band.len()))
         });
         each(bands.iter().zip(raw.into_iter().zip(scaled)).collect(), &|(band, (raw, scaled))| {
-            let mut spread = vec![0.0; band.len()];
+            let mut merger = Merger::new(band.clone());
             for &row in rows {
-                self.entries(row, band.clone(), &mut spread, |at, value| {
-                    raw[at].add(value);
-                    scaled[at].add(value * factors[row]);
-                });
+                let ((columns, values), factor) = (merger.row(self, row), factors[row]);
+                for (&at, &value) in columns.iter().zip(values) {
+                    raw[at as usize].add(value);
+                    scaled[at as usize].add(value * factor);
+                }
             }
         });
     }

@@ -1,11 +1,11 @@
-//! Sums over rows and columns, each taken in the order of the entries.
+//! Sums over rows and columns, in an order that no count of threads changes.
 
 use super::Csr;
 use super::parts::{each, pieces};
 
 impl Csr {
     pub fn row_sums(&self) -> Vec<f64> {
-        self.for_rows(&|row| self.row(row).1.iter().fold(0.0, |sum, &x| sum + f64::from(x)))
+        self.survey().row_sums.clone()
     }
 
     /// Passes each column's stored values in these `rows` to its own total.

@@ -85,7 +85,7 @@ impl RowView {
     }
 
     pub fn row_sums(&self) -> Vec<f64> {
-        let all = self.all.row_sums();
+        let all = &self.all.survey().row_sums;
         self.rows.iter().map(|&row| all[row]).collect()
     }
 

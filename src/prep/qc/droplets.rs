@@ -7,6 +7,7 @@
 //! divergence that does not depend on depth.
 
 use crate::data::Sum;
+use crate::prep::groups::spread_evenly;
 use crate::prep::stats::{mean, order};
 
 /// Why such a barcode is set aside.
@@ -22,6 +23,8 @@ const SURELY_A_CELL: f64 = 1.0 / 3.0;
 const AMBIENT_DIVERGENCE: f64 = 0.25;
 /// ...by this many standard errors.
 const LEAST_Z: f64 = 2.5;
+/// This many of the sure cells show the tissue's profile and their divergence from it.
+const MOST_CELLS: usize = 4000;
 
 /// For each barcode of total RNA, whether it holds no cell.
 pub fn empty_droplets(rna: &Sum) -> Vec<bool> {
@@ -112,6 +115,7 @@ impl Barcodes<'_> {
         }
         // The deepest of the shallow barcodes are the likeliest to be cells.
         let pooled = (3 * shallow.len()).div_ceil(4);
+        let cells = &spread_evenly(cells, MOST_CELLS);
         let (ambient, tissue) = (self.profile(&shallow[..pooled]), self.profile(cells));
         // χ² weights, bounded so that no rare gene decides.
         let even = (tissue.shares.len() as f64).recip();

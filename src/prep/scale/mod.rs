@@ -52,7 +52,7 @@ fn any_layer(dataset: &Dataset, is: impl Fn(Stored) -> bool) -> bool {
 /// An RNA layer with any logarithm undone: as counts if `scale` is counts, and else normalised.
 pub fn rna_layer(dataset: &Dataset, name: &str, scale: Scale) -> Result<Arc<Csr>> {
     let matrix = dataset.layer(Omic::Rna, name)?;
-    if let Some(place) = dataset.first_offender(Omic::Rna, name, |value| value < 0.0) {
+    if let Some(place) = dataset.first_negative(Omic::Rna, name) {
         bail!(Data, "{place}; `scale` takes counts, normalized or log1p values, none negative");
     }
     let Some(own) = stored(dataset, name) else { return Ok(Arc::clone(matrix)) };
@@ -142,7 +142,7 @@ pub fn peak_layer(dataset: &Dataset) -> &'static str {
 pub fn peak_counts(dataset: &Dataset) -> Result<Arc<Csr>> {
     let name = peak_layer(dataset);
     let matrix = dataset.layer(Omic::Atac, name)?;
-    if let Some(place) = dataset.first_offender(Omic::Atac, name, |value| value < 0.0) {
+    if let Some(place) = dataset.first_negative(Omic::Atac, name) {
         bail!(Data, "{place}; peaks need counts, none negative");
     }
     Ok(match Stored::of(matrix) {

@@ -56,11 +56,7 @@ impl Gains {
         samples: &Samples,
     ) -> Result<Self> {
         let exposure = stats::mean(&layers[U].exposure) * points.nrows() as f64;
-        let cells = Vec::from_iter(0..points.nrows());
-        let sums = |part: usize| -> Result<Vec<f64>> {
-            Ok(layers[part].totals(job, &cells)?.iter().map(|own| own[0]).collect())
-        };
-        let (u, s) = (sums(U)?, sums(S)?);
+        let (u, s) = (layers[U].sums(job)?, layers[S].sums(job)?);
         let weight = |gene: usize| (u[gene] / exposure + LEAST_MEAN).recip();
         Ok(Self {
             size_slopes: size_slopes(points, &layers[S].exposure, samples),
@@ -83,7 +79,7 @@ impl Gains {
         let sizes: Vec<f32> =
             points.dot(&self.size_slopes).iter().map(|log| bounded(log.exp())).collect();
         let around = |part: usize, weights: &[f32]| {
-            job.check().map(|()| weighted_sums(smoothing, &layers[part].weighted_totals(weights)))
+            layers[part].weighted_totals(job, weights).map(|own| weighted_sums(smoothing, &own))
         };
         let (observed, expected) =
             (around(U, &self.unspliced_weights)?, around(S, &self.spliced_weights)?);

@@ -6,7 +6,7 @@ use super::Prepared;
 use crate::cells::Layer;
 use crate::compute::kinetics::{C, S, U};
 use crate::compute::{Backend, Job, Tensor, backend};
-use crate::data::{Csr, Result, pick};
+use crate::data::{Result, pick};
 use crate::velocity::chunks;
 
 /// Moments are kept if they take no more bytes than this.
@@ -73,9 +73,8 @@ impl Prepared {
         part: usize,
         rows: &[usize],
     ) -> Result<Tensor> {
-        let alone = |&row: &usize| [(row as u32, 1.0)];
         let groups = match (over, &self.cells.blending, self.remembered.get(part)) {
-            (Over::Itself, ..) => Csr::from_rows(self.cells.count(), rows.iter().map(alone)),
+            (Over::Itself, ..) => return self.layers[part].values_on(backend, rows),
             (Over::AllSamples, Some(across), _) => across.select_rows(rows),
             (.., Some(all)) => return Tensor::from_owned(backend, all.select(Axis(0), rows)),
             _ => self.cells.smoothing.select_rows(rows),
