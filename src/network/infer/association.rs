@@ -37,7 +37,7 @@ const LEAST_SIGNAL: f32 = 0.05;
 
 /// The regulators as the principal components hold them.
 struct Programmes {
-    /// Cells × components.
+    /// Cells × components, as z-scores.
     components: Array2<f32>,
     /// Components × regulators: what turns a target's products with them into the measure.
     loadings: Array2<f32>,
@@ -45,10 +45,10 @@ struct Programmes {
 
 impl Programmes {
     fn new(cells: &OrderedCells, regulators: ArrayView2<f32>) -> Self {
-        let components = cells.nuisance.remove(cells.components.clone());
+        let components = z_scores(cells.nuisance.remove(cells.components.clone()), f32::INFINITY);
         let spreads = cells.component_spreads.mapv(|spread| spread.max(LEAST_ERROR));
         let scale = spreads.mean().unwrap_or(0.0) / (cells.count() as f32).powi(2);
-        let weights = (scale / spreads.powi(3)).insert_axis(Axis(1));
+        let weights = (scale / spreads).insert_axis(Axis(1));
         Self { loadings: product(components.t(), regulators) * weights, components }
     }
 
