@@ -1,5 +1,7 @@
 //! Outputs appear whole or not at all, and an earlier output survives a failed write.
 
+#[cfg(not(windows))]
+use std::fs::rename;
 use std::fs::{File, Permissions};
 use std::io::{BufWriter, Write};
 use std::path::Path;
@@ -71,9 +73,23 @@ pub fn replace(path: &Path, fill: impl FnOnce(&File) -> Result<()>) -> Result<()
         .map_err(failed)?;
     fill(temporary.as_file())?;
     sync(temporary.as_file()).map_err(failed)?;
-    // Unlike `persist`, this replaces on Windows a file that a dataset still has open.
     let mut aside = temporary.into_temp_path();
-    std::fs::rename(&aside, &target).map(|()| aside.disable_cleanup(true)).map_err(failed)
+    rename(&aside, &target).map(|()| aside.disable_cleanup(true)).map_err(failed)
+}
+
+/// On Windows only NTFS replaces a file that a dataset still has open. On exFAT or a network share
+/// that file has to be moved away first.
+#[cfg(windows)]
+fn rename(new: &Path, target: &Path) -> std::io::Result<()> {
+    std::fs::rename(new, target).or_else(|cause| {
+        let earlier = new.with_extension("earlier");
+        std::fs::rename(target, &earlier).map_err(|_| cause)?;
+        let placed = std::fs::rename(new, target);
+        match placed {
+            Ok(()) => std::fs::remove_file(&earlier),
+            Err(_) => std::fs::rename(&earlier, target).and(placed),
+        }
+    })
 }
 
 /// As `replace`, for a stream of bytes.
