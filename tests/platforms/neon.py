@@ -16,7 +16,9 @@ HOT = re.compile(
     r"^(?:#\[multiversion\(.*?\bfn (\w+)|impl[^\n]* WithSimd for (\w+)).*?^}",
     re.DOTALL | re.MULTILINE,
 )
-VECTOR = re.compile(r"(f(add|sub|mul|div|ml[as]|m[ai][xn]\w*|cm\w+|orr)|[us]?q?add\w*|cm\w+)\s+v\d+\.")
+VECTOR = re.compile(
+    r"(f(add|sub|mul|div|ml[as]|m[ai][xn]\w*|cm\w+)|[us]?q?add\w*|cm\w+|ushll2?)\s+v\d+\."
+)
 SCALAR = re.compile(r"f(add|sub|n?mul|div|n?madd|n?msub)\s+[sd]\d+")
 
 
