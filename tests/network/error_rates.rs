@@ -68,3 +68,21 @@ fn scarce_genes_that_never_meet_do_not_repress_each_other() {
     let passed = pairs_where(&fit(&dataset, SCORES_ALONE).1, "fdr", |fdr| fdr <= 0.1);
     assert!(passed.len() <= 1, "{passed:?}");
 }
+
+#[test]
+fn an_edge_between_two_regulators_does_not_make_its_reverse_pass() {
+    let mut simulated = simulation("cell_count=3000 gene_count=200 regulator_count=12");
+    let marks = (0..200).map(|gene| gene < 60).collect();
+    simulated.dataset.set_feature_column(Omic::Rna, "is_tf", Column::Flag(marks)).unwrap();
+    let results = fit(&simulated.dataset, SCORES_ALONE).1;
+    let (passed, truth) = (
+        pairs_where(&results, "fdr", |fdr| fdr <= 0.1),
+        pairs(simulated.truth.table("edges").unwrap()),
+    );
+    let reverses = |all: &[(String, String)]| {
+        passed.iter().filter(|(from, to)| all.contains(&(to.clone(), from.clone()))).count()
+    };
+    let right = passed.iter().filter(|pair| truth.contains(pair)).count();
+    assert_eq!(reverses(&passed), 0);
+    assert!(right >= 10 && 4 * reverses(&truth) <= right, "{} {right}", reverses(&truth));
+}

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use omikin::data::random::{stream, subset};
 use omikin::data::{Results, Table};
 use omikin::network::{self, Model};
+use omikin::prep::stats::mean;
 use omikin::simulate::Simulation;
 
 use crate::common::{assert_same_bits, options, refusal, simulation};
@@ -28,8 +29,12 @@ fn table(pairs: Vec<(String, String)>) -> Table {
 
 /// This share of the true edges, and then `random` times as many pairs as there are true edges.
 fn drawn(share: f64, random: usize) -> Table {
+    draw(share, random, 0)
+}
+
+fn draw(share: f64, random: usize, index: u64) -> Table {
     let [truth, all] = [&SHALLOW.0.truth, &SHALLOW.1].map(|of| pairs(of.table("edges").unwrap()));
-    let mut rng = stream(0, "prior", 0);
+    let mut rng = stream(0, "prior", index);
     let known = subset(&mut rng, truth.len(), (share * truth.len() as f64) as usize);
     let others = subset(&mut rng, all.len(), random * truth.len());
     table(
@@ -51,9 +56,16 @@ fn with_prior(prior: Table, settings: &str) -> (std::sync::Arc<Model>, Results) 
 #[test]
 fn a_noisy_prior_helps_and_its_shards_merge() {
     let (whole, results) = with_prior(drawn(0.7, 3), "");
-    let (before, after) = (accuracy(&SHALLOW.1), accuracy(&results));
-    assert!(after > 1.15 * before, "{before} {after}");
-    assert!(numbers(&results, "priors", "odds")[0] > 1.5);
+    // What a prior gains varies by a tenth from one draw of it to the next.
+    let others = [1, 2, 3].map(|index| with_prior(draw(0.7, 3, index), "").1);
+    let each =
+        |value: fn(&Results) -> f64| Vec::from_iter(others.iter().chain([&results]).map(value));
+    let (before, after) = (accuracy(&SHALLOW.1), each(accuracy));
+    assert!(
+        mean(&after) > 1.2 * before && after.iter().all(|&own| own > before),
+        "{before} {after:?}"
+    );
+    assert!(mean(&each(|own| numbers(own, "priors", "odds")[0])) > 1.5);
     let listed = pairs_where(&results, "prior", |weight| weight == 1.0);
     assert!(pairs(&drawn(0.7, 3)).iter().all(|pair| listed.contains(pair)));
     let shards = [1, 2].map(|at| with_prior(drawn(0.7, 3), &format!("shards=2 shard={at}")).0);

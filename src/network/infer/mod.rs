@@ -21,6 +21,7 @@ mod stability;
 mod start;
 mod tally;
 mod target;
+mod trajectory;
 
 use std::ops::Range;
 

@@ -44,7 +44,8 @@ pub fn of_pairs(
         let supports = z * f64::from(evidence[[at, regulator]]) > 0.0;
         if supports { erfc(z.abs() / std::f64::consts::SQRT_2) / 2.0 / weight } else { 1.0 }
     };
-    let p_values = Zip::indexed(&expected).par_map_collect(weighted_p);
+    let mut p_values = Zip::indexed(&expected).par_map_collect(weighted_p);
+    keep_one_direction(model, &mut p_values);
     // Most are 1 or more, and so are their rates: they count as tests, but need no sorting.
     let (places, small): (Vec<_>, Vec<f64>) =
         p_values.indexed_iter().filter(|(_, p)| **p < 1.0).unzip();
@@ -53,6 +54,24 @@ pub fn of_pairs(
     let mut rates = Array2::ones(evidence.dim());
     places.into_iter().zip(adjusted).for_each(|(pair, rate)| rates[pair] = rate as f32);
     rates
+}
+
+/// An edge between two regulators makes its reverse pass too, since the two tests look at much the
+/// same covariance. That is one finding, and only the better supported direction may claim it.
+fn keep_one_direction(model: &Model, p_values: &mut Array2<f64>) {
+    let selves = model.run.genes.selves().into_iter().skip(model.shard().start);
+    let both = (0..p_values.nrows()).zip(selves).filter_map(|(at, own)| Some((at, own?)));
+    let both = Vec::from_iter(both);
+    let is_negative = |[at, own]: [usize; 2]| model.fits[at].z_scores[own].is_sign_negative();
+    for (count, &(one_at, one)) in both.iter().enumerate() {
+        for &(other_at, other) in &both[..count] {
+            let (forth, back) = ([other_at, one], [one_at, other]);
+            if is_negative(forth) == is_negative(back) {
+                let weaker = if p_values[forth] < p_values[back] { back } else { forth };
+                p_values[weaker] = 1.0;
+            }
+        }
+    }
 }
 
 /// For each regulator, the SD of its z-scores under the null. It passes 1 where cells differ in ways
