@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use ndarray::Array2;
-use omikin::cells::{Cells, Order};
+use omikin::cells::{Cells, Order, Space};
 use omikin::compute::granger::{NetworkShape, Penalty, Shrinkage, Training};
 use omikin::compute::layers::Function;
 use omikin::compute::{Context, Device, Indices, Job, LargeMatrix, Panels, Slots, Tensor};
@@ -28,6 +28,7 @@ pub fn check() -> crate::Faults {
     a_context_keeps_its_device(stand_in)?;
     granger_fits_fill_the_device_and_share_their_lags(stand_in)?;
     a_network_trains_its_targets_together(stand_in)?;
+    the_components_are_found_from_one_copy_of_the_counts(stand_in)?;
     a_training_step_waits_for_nothing(stand_in)?;
     the_forest_grows_while_the_device_works(stand_in).map(|()| Vec::new())
 }
@@ -108,6 +109,25 @@ fn a_network_trains_its_targets_together(stand_in: &StandIn) -> Result<()> {
             counts.grids(kernel)
         );
     }
+    Ok(())
+}
+
+fn the_components_are_found_from_one_copy_of_the_counts(stand_in: &StandIn) -> Result<()> {
+    let dataset = &rooted("cell_count=600 gene_count=600")?.dataset;
+    let settings = omikin::cells::Settings::of(&options("rna_only=true components=2"))?;
+    let cells = run(|job| Cells::new(job, dataset, &settings));
+    let genes = Vec::from_iter(cells.genes.iter().copied().map(Some));
+    let place = |job: &Job| Space::with_cells(job, &cells.rna.total_layer(&genes), &genes, 2);
+    stand_in.skip("");
+    let ((_, points), counts) = stand_in.count(|| gpu(1)?.run(place))?;
+    println!("the components of 600 cells: {counts}");
+    let stored = ["spliced", "unspliced"].map(|name| 8 * dataset.rna.layers[name].nnz());
+    let once = stored.iter().sum::<usize>();
+    assert!(
+        (once..once + once / 4).contains(&counts.of("bytes_up")),
+        "the counts have {once} bytes"
+    );
+    assert!((points - &cells.components).iter().all(|gap| gap.abs() < 0.01));
     Ok(())
 }
 
