@@ -67,3 +67,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn what_is_known_of_the_values_follows_every_change_to_them() {
+    let known = |matrix: &Csr| {
+        let survey = matrix.survey();
+        (survey.row_sums.clone(), [survey.is_finite, survey.has_negative, survey.is_whole])
+    };
+    // Long enough for both the vectors and the values after them.
+    let mut matrix = Csr::from_rows(40, [(0..35).map(|column| (column, 2.0))]);
+    assert_eq!(known(&matrix), (vec![70.0], [true, false, true]));
+    matrix.push_row([(3, 0.5)]);
+    assert_eq!(known(&matrix), (vec![70.0, 0.5], [true, false, false]));
+    matrix.append(&Csr::from_rows(40, [[(0, -1.0)]]));
+    assert_eq!(known(&matrix), (vec![70.0, 0.5, -1.0], [true, true, false]));
+    let doubled = matrix.map_values(&|values| values.iter_mut().for_each(|value| *value *= 2.0));
+    assert_eq!(known(&doubled), (vec![140.0, 1.0, -2.0], [true, true, true]));
+    assert!(!doubled.map_values(&|values| values[7] = f32::NAN).survey().is_finite);
+}
