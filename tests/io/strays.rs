@@ -55,7 +55,8 @@ fn what_does_not_belong_changes_nothing_for_the_rest() {
         let (cells, warnings) = picture(&dataset);
         assert_eq!(cells.status, [vec![KEPT; COUNT], vec![reason; others]].concat());
         assert!(cells.genes == clean.genes && cells.points == clean.points, "{reason}");
-        assert_mentions(&warnings, &[&format!("{others} cells"), "set aside"]);
+        let counted = if others == 1 { "1 cell is".into() } else { format!("{others} cells") };
+        assert_mentions(&warnings, &[&counted, "set aside"]);
         let mapped =
             run(|job| Cells::mapped(job, &dataset, &Settings::of(&options(""))?, &cells.reference));
         assert_eq!(mapped.status, cells.status);
