@@ -13,7 +13,7 @@ use crate::compute::smoothing::Scattered;
 use crate::compute::{Backend, Cpu, Job, SparseTensor, Tensor, sparse};
 use crate::data::{Csr, Result, RowView, blocks, cell_blocks};
 
-/// Cells that are summed in single precision, and such sums that are taken at once.
+/// Cells that a device sums in single precision, and such sums that are taken at once.
 const SUMMED: usize = 256;
 
 /// One of the matrices that a layer sums. All of them have the same `columns`.
@@ -174,6 +174,10 @@ impl Layer {
 
     /// Each gene's counts, summed over all cells.
     pub fn sums(&self, job: &Job) -> Result<Array1<f64>> {
+        if !job.backend().is_device() {
+            let totals = self.totals(job, &Vec::from_iter(0..self.cells()))?;
+            return Ok(totals.iter().map(|own| own[0]).collect());
+        }
         let mut sums = Array1::zeros(self.genes());
         for cells in blocks(self.cells(), SUMMED * SUMMED) {
             job.check()?;

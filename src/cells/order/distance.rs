@@ -2,7 +2,7 @@
 //! that a flow from the origins runs at each cell, and find the heights that rise by one for each
 //! unit of length that way. All paths count, so a few false edges do not shorten it.
 
-use ndarray::{Array2, ArrayView2, Axis};
+use ndarray::{Array2, ArrayView2};
 
 use crate::compute::{Job, sparse};
 use crate::data::{Csr, Result};
@@ -76,8 +76,11 @@ pub fn from_origins(
 ) -> Result<Vec<f64>> {
     let potential = poisson(job, edges, components, inflow.iter().map(|inflow| -inflow).collect())?;
     let headings = headings(edges, points, &potential);
-    let levels = (&headings * &points).sum_axis(Axis(1));
-    let rises = edges.map(|from, to, _| headings.row(from).dot(&points.row(to)) - levels[from]);
+    let rises = edges.map(|from, to, _| {
+        let [to, from, heading] = [points.row(to), points.row(from), headings.row(from)]
+            .map(|own| own.to_slice().expect("standard layout"));
+        to.iter().zip(from).zip(heading).map(|((to, from), heading)| (to - from) * heading).sum()
+    });
     let flows = rises.column_sums().into_iter().zip(rises.row_sums());
     poisson(
         job,
